@@ -1,0 +1,1 @@
+"""Attach per-person files to the right workers in Workday."""

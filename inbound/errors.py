@@ -1,0 +1,32 @@
+"""What stops a command. A single document's fate is a value, never one of these.
+
+Each message names the cause and the next step, and is shown as it is, with no traceback.
+"""
+
+
+class InboundError(Exception):
+    """The work could not go on. Documents stay pending."""
+
+    exit_status = 1
+
+
+class UsageError(InboundError):
+    """The command line or the config must change."""
+
+    exit_status = 2
+
+
+class SourceError(InboundError):
+    """The source cannot be reached, signed in to or listed."""
+
+
+class LookupFailed(InboundError):
+    """The lookup gave no answer that can be trusted."""
+
+
+class DestinationError(InboundError):
+    """The destination would refuse every document."""
+
+
+class StateError(InboundError):
+    """The ledger or the store cannot be used."""

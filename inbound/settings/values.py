@@ -1,0 +1,57 @@
+"""The kinds of value that a config holds, and the base of every section."""
+
+import re
+from contextvars import ContextVar
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ByteSize, ConfigDict, Field
+
+config_folder: ContextVar[Path] = ContextVar("config_folder")
+
+_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400, "": 1}
+
+
+def seconds(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    if found := re.fullmatch(r"(\d+(?:\.\d+)?) ?(ms|s|m|h|d|)", value.strip()):
+        return float(found[1]) * _SECONDS[found[2]]
+    raise ValueError('write a number and a unit, such as "500ms", "5s", "10m", "2h" or "7d"')
+
+
+def beside_config(path: Path) -> Path:
+    return config_folder.get(Path.cwd()) / path.expanduser()
+
+
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+def _compiles(expression: str) -> str:
+    try:
+        re.compile(expression)
+    except re.PatternError as error:
+        raise ValueError(f"not a regular expression: {error}") from None
+    return expression
+
+
+Duration = Annotated[float, Field(ge=0), BeforeValidator(seconds, str | float)]
+Timeout = Annotated[float, Field(gt=0), BeforeValidator(seconds, str | float)]
+Size = ByteSize
+LocalPath = Annotated[Path, AfterValidator(beside_config)]
+Texts = Annotated[list[str], BeforeValidator(_listed, str | list[str])]
+Regex = Annotated[str, AfterValidator(_compiles)]
+
+
+class Section(BaseModel):
+    """A table in the config."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        validate_default=True,
+        coerce_numbers_to_str=True,
+        hide_input_in_errors=True,
+        defer_build=True,
+    )

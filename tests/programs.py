@@ -1,0 +1,15 @@
+"""System programs that tests need."""
+
+import os
+import shutil
+
+import pytest
+
+
+def need(program, package):
+    """The program's path. Without it the test is skipped, or fails under CI."""
+    found = shutil.which(program, path=f"{os.environ['PATH']}:/usr/sbin:/sbin")
+    if not found:
+        notice = f"needs {program}: install the package {package}"
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(notice)
+    return found
