@@ -30,3 +30,15 @@ class DestinationError(InboundError):
 
 class StateError(InboundError):
     """The ledger or the store cannot be used."""
+
+
+class TenantError(InboundError):
+    """Workday cannot be reached, or refuses us as a whole."""
+
+
+class FeedBusy(InboundError):
+    """Another run of this feed is under way."""
+
+
+class Stopped(Exception):
+    """The run was asked to end, so this step was not begun."""

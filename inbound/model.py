@@ -1,9 +1,14 @@
 """The facts that every other module speaks in. No I/O."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+import unicodedata
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, NamedTuple, Protocol
 
 from inbound.reasons import Outcome, Reason
+
+type Row = Mapping[str, Any]
 
 
 class Entry(NamedTuple):
@@ -13,6 +18,11 @@ class Entry(NamedTuple):
     size: int
     mtime: int  # nanoseconds
     root: int = 0  # path[root:] is the part below the configured folder
+
+
+def path_text(path: bytes) -> str:
+    """A path as patterns and templates see it."""
+    return unicodedata.normalize("NFC", path.decode(errors="replace"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,3 +35,94 @@ class Fate:
     @property
     def outcome(self) -> Outcome:
         return self.reason.outcome if self.reason else Outcome.DELIVERED
+
+
+@dataclass(frozen=True, slots=True)
+class Worker:
+    id: str
+    wid: str | None = None
+    name: str = ""
+    row: Row = field(default_factory=dict, compare=False)
+
+    def is_(self, other: Worker) -> bool:
+        """An ID can be reused or changed, so the WID decides wherever both sides have one."""
+        return self.wid == other.wid if self.wid and other.wid else self.id == other.id
+
+
+@dataclass(frozen=True, slots=True)
+class Label:
+    """What a document is called at its destination."""
+
+    category: str
+    filename: str
+    comment: str = ""
+
+
+class Content(Protocol):
+    """A document's bytes, wherever they are kept."""
+
+    def chunks(self) -> Iterator[bytes]: ...
+
+
+@dataclass(slots=True)
+class Document:
+    """A file on its way through the pipeline. Each step fills in what it learned."""
+
+    id: int
+    raw_path: bytes
+    path: str  # safe to show
+    size: int
+    sha256: str = ""
+    tags: tuple[str, ...] = ()
+    earlier: Reason | None = None  # why its last event left it unsettled
+    delivery: Delivery | None = None  # its intent to send, once it has one
+
+    worker_id: str | None = None  # as read, and then as matched
+    fields: dict[str, str] = field(default_factory=dict)
+    content: Content | None = None
+    content_key: str = ""
+    content_type: str = ""
+    worker: Worker | None = None
+    label: Label | None = None
+    fate: Fate | None = None
+
+    @property
+    def name(self) -> str:
+        return path_text(self.raw_path.rpartition(b"/")[2])
+
+    def chunks(self) -> Iterator[bytes]:
+        assert self.content
+        return self.content.chunks()
+
+
+@dataclass(slots=True)
+class Delivery:
+    """One content for one worker and category at one destination: first an intent, then a fact."""
+
+    key: str  # also the ID that Workday is given
+    destination: str
+    worker: Worker
+    label: Label
+    content_key: str
+    sha256: str
+    document_id: int
+    event_id: int
+    sent_by: float  # no request for it begins after this time
+    confirmed: bool = False
+    reference: str | None = None  # what the destination calls it
+    echoed: bool = False  # the destination took our key as its ID
+
+
+class Status(StrEnum):
+    RUNNING = "running"
+    COMPLETED = "completed"
+    WARNINGS = "completed_with_warnings"
+    ERRORS = "completed_with_errors"
+    FAILED = "failed"
+
+
+class Level(StrEnum):
+    INFO = "INFO"
+    WARNING = "WARNING"
+    ERROR = "ERROR"
+    CRITICAL = "CRITICAL"

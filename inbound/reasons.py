@@ -68,14 +68,18 @@ class Reason(StrEnum):
         "Look at the file, and if it is sound raise `content.timeout` or `content.max_memory`.")
     UPLOAD_UNKNOWN = "upload_unknown", "held", (
         "Look at the worker's documents to see whether the file is there.")
-    NAME_TAKEN = "name_taken", "held", (
-        "Move the other file away, or make the feed's `deliver.filename` tell them apart.")
 
     REFUSED = "refused", "failed", (
         "Correct what the destination objects to.")
     UNKNOWN_CATEGORY = "unknown_category", "failed", (
         "Correct `deliver.category` or `deliver.category_type`, or activate the category.")
+    NOT_AUTHORIZED = "not_authorized", "failed", (
+        "Give the integration user access to this worker and this category.")
 
+    NO_ANSWER = "no_answer", "pending", (
+        "The next run finds out whether it arrived, and sends it only if it did not.")
+    IN_FLIGHT = "in_flight", "pending", (
+        "Nothing to do: another run is sending the same file, and the next run settles this one.")
     NOT_REACHED = "not_reached", "pending", (
         "Fix what stopped the run, if anything, and the next run resumes it.")
     # fmt: on

@@ -1,11 +1,14 @@
 """The kinds of value that a config holds, and the base of every section."""
 
+import json
 import re
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ByteSize, ConfigDict, Field
+
+from inbound.templates import Template
 
 config_folder: ContextVar[Path] = ContextVar("config_folder")
 
@@ -25,7 +28,10 @@ def beside_config(path: Path) -> Path:
 
 
 def _listed(value: object) -> object:
-    return [value] if isinstance(value, str) else value
+    """One text stands for a list of one. The environment spells a longer list as JSON."""
+    if not isinstance(value, str):
+        return value
+    return json.loads(value) if value.startswith('["') else [value]
 
 
 def _compiles(expression: str) -> str:
@@ -36,12 +42,18 @@ def _compiles(expression: str) -> str:
     return expression
 
 
+def _is_template(text: str) -> str:
+    Template(text)
+    return text
+
+
 Duration = Annotated[float, Field(ge=0), BeforeValidator(seconds, str | float)]
 Timeout = Annotated[float, Field(gt=0), BeforeValidator(seconds, str | float)]
 Size = ByteSize
 LocalPath = Annotated[Path, AfterValidator(beside_config)]
 Texts = Annotated[list[str], BeforeValidator(_listed, str | list[str])]
 Regex = Annotated[str, AfterValidator(_compiles)]
+TemplateText = Annotated[str, AfterValidator(_is_template)]
 
 
 class Section(BaseModel):

@@ -1,0 +1,20 @@
+"""The `inbound` command. Commands import their work when they run, to keep start-up short."""
+
+import os
+import sys
+
+
+def main() -> None:
+    from inbound.cli.app import app
+    from inbound.errors import InboundError, Stopped
+
+    try:
+        app(prog_name="inbound")
+    except InboundError as error:
+        print(f"inbound: {str(error).rstrip('.')}.", file=sys.stderr)
+        sys.exit(error.exit_status)
+    except Stopped:
+        sys.exit("inbound: stopped on request.")
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)

@@ -1,0 +1,117 @@
+"""Commands that read the ledger."""
+
+from typing import Annotated
+
+from typer import Option
+
+from inbound.cli.options import EventFilter, EventNumber, FeedFilter, Options
+from inbound.reasons import Outcome
+
+OutcomeFilter = Annotated[
+    list[Outcome] | None,
+    Option("--outcome", metavar="OUTCOME", help="Only this outcome. May be repeated."),
+]
+ReasonFilter = Annotated[str | None, Option("--reason", metavar="CODE", help="Only this reason.")]
+
+
+def events(
+    options: Options,
+    feed: FeedFilter = None,
+    limit: Annotated[
+        int | None,
+        Option(min=1, max=10**9, help="Only the latest so many. Default: 20, or all with --json."),
+    ] = None,
+) -> None:
+    """List events, oldest first.
+
+    \b
+    inbound events --feed payslips --limit 5
+    """
+    from inbound.counts import OUTCOMES
+    from inbound.ledger import queries
+    from inbound.reports import records, terminal
+
+    with options.site() as site:
+        found = queries.events(site.ledger, feed, limit or (None if options.json else 20))
+    if options.json:
+        records.print_lines(map(records.event, found))
+        return
+    rows = (
+        (
+            *(each.event, terminal.local_time(each.started), each.feed, each.command, each.status),
+            terminal.tallies(each.counts, (*OUTCOMES, "unreadable", "waiting")) or "nothing new",
+        )
+        for each in found
+    )
+    header = ("Event", "Started", "Feed", "Command", "Status", "Documents")
+    terminal.table(header, rows, "No events yet.")
+
+
+def show(
+    options: Options,
+    event: EventNumber = None,
+    everything: Annotated[bool, Option("--all", help="INFO messages too.")] = False,
+) -> None:
+    """Show an event's messages and counts.
+
+    INFO messages need --all above 1,000 documents, or above 10,000 with --json.
+
+    \b
+    inbound show 12
+    """
+    from inbound.counts import OUTCOMES
+    from inbound.ledger import queries
+    from inbound.reports import records, terminal
+
+    with options.site() as site:
+        summary = queries.event(site.ledger, event)
+        size = sum(summary.counts[outcome] for outcome in OUTCOMES)
+        everything = everything or size <= (10_000 if options.json else 1000)
+        messages = queries.messages(site.ledger, summary.event, everything=everything)
+        if options.json:
+            said = [*map(records.message, messages)]
+            records.print_lines([records.event(summary) | {"messages": said}])
+            return
+        rows = ((row.level, row.document_id, row.text) for row in messages)
+        terminal.table(("Level", "Document", "Message"), rows)
+    print()
+    terminal.summary(summary)
+
+
+def documents(
+    options: Options,
+    feed: FeedFilter = None,
+    event: EventFilter = None,
+    outcome: OutcomeFilter = None,
+    reason: ReasonFilter = None,
+    worker: Annotated[str | None, Option(metavar="ID", help="Only this worker.")] = None,
+    tag: Annotated[str | None, Option(help="Only documents with this tag.")] = None,
+) -> None:
+    """List documents, as they stand today.
+
+    \b
+    inbound documents --worker 21001
+    inbound documents --event 12 --outcome held --outcome unmatched
+    """
+    from inbound.ledger import queries
+    from inbound.reports import records, terminal
+
+    conditions = queries.matching(
+        feed=feed, event=event, outcomes=outcome or (), reason=reason, worker=worker, tag=tag
+    )
+    with options.site() as site:
+        if event:
+            queries.event(site.ledger, event)
+        found = queries.documents(site.ledger, *conditions)
+        if options.json:
+            records.print_lines(map(records.document, found))
+            return
+        rows = (
+            (
+                *(row.id, terminal.local_time(row.received), row.feed, row.outcome, row.reason),
+                *(row.worker_id, row.worker_name, row.path),
+            )
+            for row in found
+        )
+        header = ("Document", "Received", "Feed", "Outcome", "Reason", "ID", "Worker", "File")
+        terminal.table(header, rows, "No documents match.")

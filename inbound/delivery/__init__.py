@@ -1,0 +1,1 @@
+"""Getting each document to its destination exactly once."""

@@ -1,0 +1,158 @@
+"""Attaches a file to a worker with `Put_Worker_Document`, and reads it back."""
+
+import base64
+import hashlib
+import re
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from inbound.destinations import CannotRead, Copy, Reach, Refused, Stored, Unknown
+from inbound.destinations.labels import Labeller
+from inbound.errors import DestinationError
+from inbound.model import Delivery, Document, Fate, Label, Worker
+from inbound.reasons import Reason
+from inbound.settings.deliver import WorkerDocumentSettings
+from inbound.workday import soap
+from inbound.workday.replies import Refusal
+from inbound.workday.soap import WD, Element
+from inbound.workday.tenant import Session, Unanswered
+
+_MAX_FILENAME = 255
+
+
+class WorkerDocuments:
+    def __init__(self, settings: WorkerDocumentSettings, session: Session) -> None:
+        self._settings = settings
+        self._session = session
+        self._labeller = Labeller(settings)
+        # Twice the ceiling, so that the next request is built while the last one is out.
+        self.parallel = 2 * session.settings.concurrency
+        self.grace: float | None = session.settings.timeout
+
+    def label(self, values: Mapping[str, Any]) -> Label | Fate:
+        label = self._labeller(values)
+        if not label.category:
+            return Fate(Reason.TEMPLATE_FAILED, "`deliver.category` came out empty")
+        if not 0 < len(label.filename) <= _MAX_FILENAME:
+            return Fate(
+                Reason.TEMPLATE_FAILED,
+                f"`deliver.filename` came to {len(label.filename)} characters, "
+                f"and Workday takes 1 to {_MAX_FILENAME}",
+            )
+        return label
+
+    def send(
+        self, document: Document, delivery: Delivery, before_write: Callable[[], None]
+    ) -> Stored | Refused | Unknown:
+        label = delivery.label
+        data = soap.element(
+            "Worker_Document_Data",
+            soap.text("ID", delivery.key),
+            soap.text("Filename", label.filename),
+            soap.text("Comment", label.comment) if label.comment else b"",
+            soap.file("File", b"".join(document.chunks())),
+            soap.reference(
+                "Document_Category_Reference", self._settings.category_type, label.category
+            ),
+            self._worker_reference(delivery.worker),
+            soap.text("Content_Type", document.content_type),
+        )
+        try:
+            answer = soap.call(
+                self._session,
+                "Staffing",
+                "Put_Worker_Document",
+                data,
+                attributes='wd:Add_Only="true"',
+                before_write=before_write,
+            )
+        except Unanswered as error:
+            return Unknown(str(error), outage=error.is_outage)
+        except soap.Fault as fault:
+            return _refusal(fault)
+        except Refusal as refusal:
+            if refusal.status == 404:
+                raise DestinationError(str(refusal)) from None
+            # Not Workday's own answer, but a gateway's: a size limit, or a content filter.
+            reach = Reach.THIS_ONE if refusal.status == 413 else Reach.PERMISSION
+            return Refused(Fate(Reason.REFUSED, str(refusal)), reach)
+        ids = soap.ids(answer.find("wd:Worker_Document_Reference", WD))
+        if "WID" not in ids:
+            return Unknown("Workday's reply named no document")
+        return Stored(ids["WID"], echoed=ids.get("File_ID") == delivery.key)
+
+    def search(self, delivery: Delivery, *, by_key: bool) -> Copy | None:
+        return self._get("File_ID", delivery.key) if by_key else self._among_workers(delivery)
+
+    def read(self, delivery: Delivery) -> Copy | None:
+        return self._get("WID", delivery.reference or "")
+
+    def _worker_reference(self, worker: Worker) -> bytes:
+        id_type = "WID" if worker.wid else self._settings.worker_type
+        return soap.reference("Worker_Reference", id_type, worker.wid or worker.id)
+
+    def _ask(self, operation: str, reference: bytes, *includes: str) -> Element | None:
+        """None if the tenant knows no such reference."""
+        references = soap.element("Request_References", reference)
+        group = soap.element("Response_Group", *(soap.text(each, "true") for each in includes))
+        try:
+            return soap.call(self._session, "Staffing", operation, references, group)
+        except Refusal as refusal:
+            if isinstance(refusal, soap.Fault) and refusal.is_unknown_id:
+                return None
+            raise CannotRead(f"Workday refused {operation}: {refusal}") from None
+
+    def _get(self, id_type: str, value: str) -> Copy | None:
+        answer = self._ask(
+            "Get_Worker_Documents",
+            soap.reference("Worker_Document_Reference", id_type, value),
+            "Include_Reference",
+            "Include_Worker_Document_Data",
+        )
+        found = None if answer is None else answer.find("wd:Response_Data/wd:Worker_Document", WD)
+        return None if found is None else _copy(found)
+
+    def _among_workers(self, delivery: Delivery) -> Copy | None:
+        answer = self._ask(
+            "Get_Workers",
+            self._worker_reference(delivery.worker),
+            "Include_Reference",
+            "Include_Worker_Documents",
+        )
+        if answer is None or answer.find("wd:Response_Data/wd:Worker", WD) is None:
+            raise CannotRead("Get_Workers does not show this worker")
+        for found in answer.iterfind(".//wd:Worker_Document_Data/wd:Worker_Document", WD):
+            category = soap.ids(found.find("*/wd:Document_Category_Reference", WD))
+            wanted = delivery.label.category
+            if category.get(self._settings.category_type, wanted).casefold() != wanted.casefold():
+                continue
+            copy = _copy(found)
+            if copy.sha256 == delivery.sha256:
+                return copy
+            if copy.sha256 is None and copy.filename in (None, delivery.label.filename):
+                raise CannotRead("Get_Workers lists a document that may be it, without its content")
+        return None
+
+
+def _copy(document: Element) -> Copy:
+    worker = soap.ids(document.find("*/wd:Worker_Reference", WD))
+    worker_id = worker.get("Employee_ID") or worker.get("Contingent_Worker_ID", "")
+    content = document.findtext("*/wd:File", namespaces=WD)
+    return Copy(
+        soap.ids(document.find("wd:Worker_Document_Reference", WD)).get("WID", ""),
+        Worker(worker_id, worker.get("WID")) if worker else None,
+        document.findtext("*/wd:Filename", namespaces=WD),
+        hashlib.sha256(base64.b64decode(content)).hexdigest() if content else None,
+    )
+
+
+def _refusal(fault: soap.Fault) -> Refused | Unknown:
+    said = f"Workday answered: {fault}"
+    if isinstance(fault, soap.NotAuthorized):
+        needs = "An upload needs Put on the domain Worker Data: Add Worker Documents"
+        return Refused(Fate(Reason.NOT_AUTHORIZED, f"{said}. {needs}"), Reach.PERMISSION)
+    if "already exists" in said:
+        return Unknown(said, exists=True)
+    if re.search(r"document.category", f"{fault} {fault.where}", re.IGNORECASE):
+        return Refused(Fate(Reason.UNKNOWN_CATEGORY, said), Reach.CATEGORY)
+    return Refused(Fate(Reason.REFUSED, said))

@@ -1,0 +1,1 @@
+"""The database of events and documents, and the store of their bytes."""

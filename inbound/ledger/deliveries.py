@@ -1,0 +1,116 @@
+"""Deliveries. Inserting one is the intent to send, so two senders cannot both have it."""
+
+import hashlib
+import json
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from sqlalchemy import Connection, Row, bindparam, delete, insert, select, update
+
+from inbound.ledger.tables import deliveries
+from inbound.model import Delivery, Label, Worker
+
+_ALL = select(deliveries)
+_OF_DOCUMENTS = _ALL.where(deliveries.c.document_id.in_(bindparam("ids", expanding=True)))
+_OF_CONTENT = _ALL.where(deliveries.c.content_key.in_(bindparam("contents", expanding=True)))
+_OF_KEYS = _ALL.where(deliveries.c.key.in_(bindparam("keys", expanding=True)))
+_ADD = insert(deliveries)
+_CHANGE = update(deliveries).where(deliveries.c.key == bindparam("of"))
+# An intent is ours to change only while nobody else has changed it.
+_UNCHANGED = (
+    deliveries.c.key == bindparam("of"),
+    deliveries.c.sent_by == bindparam("was"),
+    deliveries.c.confirmed.is_(False),
+)
+_EXTEND = update(deliveries).where(*_UNCHANGED)
+_WITHDRAW = delete(deliveries).where(*_UNCHANGED)
+
+
+def delivery_key(destination: str, worker: Worker, category: str, content_key: str) -> str:
+    parts = json.dumps([destination, worker.wid or worker.id, category, content_key])
+    return f"inbound-{hashlib.sha256(parts.encode()).hexdigest()[:40]}"
+
+
+def delivery(row: Row[Any]) -> Delivery:
+    return Delivery(
+        row.key,
+        row.destination,
+        Worker(row.worker_id, row.worker_wid, row.worker_name),
+        Label(row.category, row.filename),
+        row.content_key,
+        row.sha256,
+        row.document_id,
+        row.event_id,
+        row.sent_by,
+        row.confirmed,
+        row.reference,
+        row.echoed,
+    )
+
+
+def of_documents(db: Connection, ids: Collection[int]) -> dict[int, Delivery]:
+    return {row.document_id: delivery(row) for row in db.execute(_OF_DOCUMENTS, {"ids": ids})}
+
+
+def of_keys(db: Connection, keys: Sequence[str]) -> dict[str, Delivery]:
+    return {row.key: delivery(row) for row in db.execute(_OF_KEYS, {"keys": keys})}
+
+
+def of_content(db: Connection, content_keys: Collection[str]) -> list[Delivery]:
+    return list(map(delivery, db.execute(_OF_CONTENT, {"contents": list(content_keys)})))
+
+
+def landed(db: Connection, destination: str, most: int, category: str | None) -> list[Delivery]:
+    """The latest deliveries that the destination confirmed."""
+    query = _ALL.where(deliveries.c.destination == destination, deliveries.c.confirmed)
+    if category is not None:
+        query = query.where(deliveries.c.category == category)
+    latest = query.order_by(deliveries.c.document_id.desc()).limit(most)
+    return list(map(delivery, db.execute(latest)))
+
+
+def intend(db: Connection, intents: Sequence[Delivery]) -> None:
+    rows = [
+        {
+            "key": intent.key,
+            "destination": intent.destination,
+            "worker_id": intent.worker.id,
+            "worker_wid": intent.worker.wid,
+            "worker_name": intent.worker.name,
+            "category": intent.label.category,
+            "content_key": intent.content_key,
+            "filename": intent.label.filename,
+            "sha256": intent.sha256,
+            "document_id": intent.document_id,
+            "event_id": intent.event_id,
+            "sent_by": intent.sent_by,
+            "confirmed": False,
+            "echoed": False,
+        }
+        for intent in intents
+    ]
+    if rows:
+        db.execute(_ADD, rows)
+
+
+def extend(db: Connection, intent: Delivery, sent_by: float) -> bool:
+    """Move the time by which the send has begun. False if the intent is no longer ours."""
+    values = {"of": intent.key, "was": intent.sent_by, "sent_by": sent_by}
+    if ours := db.execute(_EXTEND, values).rowcount == 1:
+        intent.sent_by = sent_by
+    return ours
+
+
+def confirm(db: Connection, stored: Sequence[Delivery]) -> None:
+    rows = [
+        {"of": each.key, "confirmed": True, "reference": each.reference, "echoed": each.echoed}
+        for each in stored
+    ]
+    if rows:
+        db.execute(_CHANGE, rows)
+
+
+def withdraw(db: Connection, unsent: Sequence[Delivery]) -> None:
+    """Only for intents that certainly stored nothing."""
+    if unsent:
+        db.execute(_WITHDRAW, [{"of": intent.key, "was": intent.sent_by} for intent in unsent])

@@ -1,0 +1,147 @@
+"""The ledger as the queue: documents enter an event, are taken in batches, and are settled."""
+
+import time
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from sqlalchemy import ColumnElement, and_, bindparam, insert, literal, select, update
+
+from inbound.ledger import deliveries
+from inbound.ledger.event import Batch, Event
+from inbound.ledger.tables import documents, event_documents
+from inbound.model import Document, Fate, Level
+from inbound.reasons import NEEDS_ATTENTION, UNSETTLED, Outcome, Reason
+from inbound.text import printable
+
+_ADD = insert(documents).returning(documents.c.id)
+_ENTER = insert(event_documents)
+_TAKE = (
+    select(documents, event_documents.c.origin)
+    .join(event_documents, event_documents.c.document_id == documents.c.id)
+    .where(
+        event_documents.c.event_id == bindparam("event"),
+        event_documents.c.document_id > bindparam("after"),
+        event_documents.c.outcome.is_(None),
+    )
+    .order_by(event_documents.c.document_id)
+    .limit(bindparam("most"))
+)
+_SETTLE = update(documents).where(documents.c.id == bindparam("document"))
+_DECIDE = update(event_documents).where(
+    event_documents.c.event_id == bindparam("event"),
+    event_documents.c.document_id == bindparam("document"),
+)
+_LEVELS = dict.fromkeys(UNSETTLED, Level.WARNING) | {Outcome.FAILED: Level.ERROR}
+
+
+def unsettled(feed: str, *outcomes: Outcome) -> ColumnElement[bool]:
+    return and_(
+        documents.c.feed == feed,
+        documents.c.settled.is_(None),
+        documents.c.outcome.in_(outcomes or NEEDS_ATTENTION),
+    )
+
+
+def packed_tags(tags: Sequence[str]) -> str:
+    return "".join(f"\n{printable(tag)}" for tag in tags) + "\n"
+
+
+def unpacked_tags(packed: str) -> tuple[str, ...]:
+    return tuple(packed.split("\n")[1:-1])
+
+
+def add(batch: Batch, origin: str, rows: Sequence[dict[str, Any]]) -> list[int]:
+    """Record new documents as pending, and return their IDs in the same order."""
+    event = batch.event
+    shared = {
+        "feed": event.feed,
+        "event_id": event.id,
+        "outcome": Outcome.PENDING,
+        "reason": Reason.NOT_REACHED,
+        "received": time.time(),
+    }
+    ids = sorted(batch.db.scalars(_ADD, [shared | row for row in rows]))
+    entered = [{"event_id": event.id, "document_id": id_, "origin": origin} for id_ in ids]
+    batch.db.execute(_ENTER, entered)
+    batch.tally[origin] += len(rows)
+    return ids
+
+
+def resume(batch: Batch, which: ColumnElement[bool]) -> None:
+    """Bring earlier documents into this event. Each keeps its reason until it has a new one."""
+    chosen = select(literal(batch.event.id), documents.c.id, literal("resumed")).where(which)
+    columns = ["event_id", "document_id", "origin"]
+    entered = _ENTER.from_select(columns, chosen).execution_options(preserve_rowcount=True)
+    batch.tally["resumed"] += batch.db.execute(entered).rowcount
+    batch.db.execute(update(documents).where(which).values(outcome=Outcome.PENDING, settled=None))
+
+
+def take(event: Event, after: int, most: int) -> list[Document]:
+    """The next documents that this event has not decided."""
+    with event.ledger.read() as db:
+        rows = db.execute(_TAKE, {"event": event.id, "after": after, "most": most}).all()
+        intents = deliveries.of_documents(db, [row.id for row in rows])
+    return [
+        Document(
+            id=row.id,
+            raw_path=row.raw_path,
+            path=row.path,
+            size=row.size,
+            sha256=row.blob,
+            tags=unpacked_tags(row.tags),
+            earlier=Reason(row.reason) if row.origin == "resumed" and row.reason else None,
+            delivery=intents.get(row.id),
+            worker_id=row.worker_id,
+            content_key=row.content_key or "",
+        )
+        for row in rows
+    ]
+
+
+def undecided(event: Event) -> Iterator[Document]:
+    after = 0
+    while taken := take(event, after, 1000):
+        after = taken[-1].id
+        yield from taken
+
+
+def settle(batch: Batch, decided: Sequence[Document]) -> None:
+    """Record each document's fate: on the document, on the event, in the tally and in words."""
+    now = time.time()
+    today, in_event = [], []
+    for document in decided:
+        fate, worker, label = document.fate, document.worker, document.label
+        assert fate
+        verdict = {
+            "document": document.id,
+            "outcome": fate.outcome,
+            "reason": fate.reason,
+            "detail": printable(fate.detail) or None,
+        }
+        in_event.append(verdict | {"event": batch.event.id})
+        learned = {
+            "worker_id": document.worker_id,
+            "worker_name": worker.name if worker else None,
+            "category": label.category if label else None,
+            "content_key": document.content_key or None,
+            "settled": None if fate.outcome in UNSETTLED else now,
+        }
+        today.append(verdict | learned)
+        batch.tally[fate.outcome] += 1
+        batch.say(
+            _LEVELS.get(fate.outcome, Level.INFO),
+            _in_words(document, fate),
+            document=document.id,
+            outcome=fate.outcome,
+            reason=fate.reason,
+            worker_id=document.worker_id,
+        )
+    if decided:
+        batch.db.execute(_SETTLE, today)
+        batch.db.execute(_DECIDE, in_event)
+
+
+def _in_words(document: Document, fate: Fate) -> str:
+    if not fate.reason:
+        return f"{document.path} was delivered to {document.worker_id}."
+    return f"{document.path} is {fate.outcome}: {fate.detail}. {fate.reason.next_step}"

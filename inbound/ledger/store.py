@@ -1,0 +1,100 @@
+"""Our copy of each file's bytes, as received, named by SHA-256."""
+
+import hashlib
+import itertools
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from inbound.disk import make_folder, sync
+from inbound.errors import StateError
+
+
+class Incoming:
+    """A file that is still being written."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.size = 0
+        self._hash = hashlib.sha256()
+        self._descriptor = -1  # opened late, so that files in a queue hold none
+
+    def write(self, data: bytes | memoryview) -> None:
+        if self._descriptor < 0:
+            self._descriptor = os.open(self.path, os.O_CREAT | os.O_WRONLY | os.O_EXCL, 0o600)
+        self._hash.update(data)
+        self.size += len(data)
+        rest = memoryview(data)
+        while rest:
+            rest = rest[os.write(self._descriptor, rest) :]
+
+    @property
+    def sha256(self) -> str:
+        return self._hash.hexdigest()
+
+    def sync(self) -> None:
+        if self._descriptor < 0:
+            self.write(b"")
+        os.fsync(self._descriptor)
+        self._close()
+
+    def discard(self) -> None:
+        self._close()
+        Path(self.path).unlink(missing_ok=True)
+
+    def _close(self) -> None:
+        descriptor, self._descriptor = self._descriptor, -1
+        if descriptor >= 0:
+            os.close(descriptor)
+
+
+@dataclass(frozen=True, slots=True)
+class Blob:
+    path: str
+
+    def __fspath__(self) -> str:
+        return self.path
+
+    def chunks(self) -> Iterator[bytes]:
+        try:
+            with open(self.path, "rb", buffering=0) as file:
+                while chunk := file.read(1 << 20):
+                    yield chunk
+        except OSError as error:
+            raise StateError(
+                f"Cannot read {self.path}: {error.strerror}. Restore the store from a backup"
+            ) from None
+
+
+class Store:
+    def __init__(self, state_dir: Path) -> None:
+        self.folder = state_dir / "store"
+        self._numbers = itertools.count()
+
+    def blob(self, sha256: str) -> Blob:
+        return Blob(self._place(sha256))
+
+    def prepare(self, feed: str) -> None:
+        """Called under the feed's lock, so whatever is half-written belongs to a dead run."""
+        incoming = self.folder / "incoming" / feed
+        if incoming.is_dir() and any(incoming.iterdir()):
+            shutil.rmtree(incoming)
+        for folder in (incoming, *(self.folder / digit for digit in "0123456789abcdef")):
+            make_folder(folder, 0o700)
+
+    def begin(self, feed: str) -> Incoming:
+        return Incoming(f"{self.folder}/incoming/{feed}/{next(self._numbers)}")
+
+    def keep(self, files: Sequence[Incoming]) -> None:
+        """Put a group of files in place, and on disk."""
+        for file in files:
+            file.sync()
+        for file in files:
+            os.replace(file.path, self._place(file.sha256))
+        for digit in {file.sha256[0] for file in files}:
+            sync(f"{self.folder}/{digit}")
+
+    def _place(self, sha256: str) -> str:
+        return f"{self.folder}/{sha256[0]}/{sha256}"

@@ -1,0 +1,178 @@
+"""Fetches files in the background, and records them in groups once they are safely on disk."""
+
+import queue
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass
+from typing import Self
+
+from inbound.errors import StateError
+from inbound.ledger import arrivals
+from inbound.ledger.database import state_error
+from inbound.ledger.event import Batch, Event
+from inbound.ledger.queue import add, packed_tags
+from inbound.ledger.store import Incoming, Store
+from inbound.model import Entry, Level
+from inbound.sources import Source
+from inbound.text import plural, printable
+
+_GROUP = 256
+
+
+def report_unreadable(batch: Batch, entry: Entry, why: str) -> None:
+    batch.tally["unreadable"] += 1
+    text = f"{printable(entry.path)} is unreadable: {why}. The next run tries again."
+    batch.say(Level.WARNING, text, outcome="unreadable")
+
+
+@dataclass
+class _Download:
+    retrieval: Retrieval
+    entry: Entry
+    file: Incoming
+    kept: Future[None] | None = None
+
+    def write(self, data: bytes | memoryview) -> None:
+        try:
+            self.file.write(data)
+        except OSError as error:
+            self.file.discard()
+            raise state_error(self.retrieval.store.folder, error) from None
+
+    def keep(self) -> Future[None]:
+        self.kept = Future()
+        self.retrieval.whole.put(self)
+        return self.kept
+
+    def unreadable(self, why: str) -> None:
+        self.file.discard()
+        with self.retrieval.event.batch() as batch:
+            batch.tally["waiting"] -= 1
+            report_unreadable(batch, self.entry, why)
+
+    def postpone(self) -> None:
+        self.file.discard()
+
+
+class Retrieval:
+    """Each file is counted as waiting until it is kept or found unreadable, so a run that is
+    cut off at any moment has still counted every file."""
+
+    def __init__(
+        self,
+        event: Event,
+        store: Store,
+        stop: threading.Event,
+        tags: Sequence[str],
+        id_in: Callable[[bytes], str | None],
+    ) -> None:
+        self.event = event
+        self.store = store
+        self.whole: queue.SimpleQueue[_Download | None] = queue.SimpleQueue()
+        self._stop = stop
+        self._tags = packed_tags(["Retrieved", *tags])
+        self._id_in = id_in
+        self._error: BaseException | None = None
+        self._abandoned = False
+        self._threads: list[threading.Thread] = []
+        self._news = threading.Event()
+        self._finished = True
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, _: object) -> None:
+        """After a failed lookup or upload the download goes on: the files are safer with us."""
+        self._abandoned = isinstance(error, StateError | KeyboardInterrupt)
+        for thread in self._threads:
+            thread.join()
+        if self._error and not error:
+            raise self._error
+        if self._error:
+            self.event.say(Level.CRITICAL, str(self._error))
+
+    def start(self, source: Source, entries: Sequence[Entry], *, remember: bool) -> None:
+        self._finished = False
+        self._threads = [
+            threading.Thread(target=self._fetch, args=(source, entries), name="fetch"),
+            threading.Thread(target=self._keep_groups, args=(remember,), name="keep"),
+        ]
+        for thread in self._threads:
+            thread.start()
+
+    def wait_for_more(self) -> bool:
+        """False once every file that will come has been announced."""
+        if self._finished and not self._news.is_set():
+            return False
+        self._news.wait()
+        self._news.clear()
+        return True
+
+    @property
+    def stopping(self) -> bool:
+        return self._stop.is_set() or self._abandoned or self._error is not None
+
+    def begin(self, entry: Entry) -> _Download:
+        return _Download(self, entry, self.store.begin(self.event.feed))
+
+    def _fetch(self, source: Source, entries: Sequence[Entry]) -> None:
+        try:
+            source.fetch(entries, self)
+        except BaseException as error:
+            self._error = self._error or error
+        finally:
+            self.whole.put(None)
+
+    def _keep_groups(self, remember: bool) -> None:
+        last = False
+        while not last:
+            mail = [self.whole.get()]
+            while len(mail) < _GROUP and not self.whole.empty():
+                mail.append(self.whole.get())
+            group = [download for download in mail if download]
+            last = mail[-1] is None
+            error = None
+            try:
+                self._keep(group, remember, last)
+            except BaseException as trouble:
+                self._error = error = trouble
+            for download in group:
+                assert download.kept
+                if error:
+                    download.file.discard()
+                    download.kept.set_exception(error)
+                else:
+                    download.kept.set_result(None)
+            self._news.set()
+        self._finished = True
+        self._news.set()
+
+    def _keep(self, group: Sequence[_Download], remember: bool, last: bool) -> None:
+        try:
+            self.store.keep([download.file for download in group])
+        except OSError as error:
+            raise state_error(self.store.folder, error) from None
+        rows = [
+            {
+                "raw_path": download.entry.path,
+                "path": printable(download.entry.path),
+                "size": download.file.size,
+                "mtime": download.entry.mtime,
+                "blob": download.file.sha256,
+                "sha256": download.file.sha256,
+                "tags": self._tags,
+                "worker_id": self._id_in(download.entry.path),
+            }
+            for download in group
+        ]
+        with self.event.batch() as batch:
+            if group:
+                ids = add(batch, "retrieved", rows)
+                batch.tally["waiting"] -= len(group)
+                if remember:
+                    files = [(each.entry, id_) for each, id_ in zip(group, ids, strict=True)]
+                    arrivals.remember(batch.db, self.event.feed, files)
+            if last:
+                count = self.event.counts["retrieved"] + len(group)
+                batch.say(Level.INFO, f"Retrieved {plural(count, 'file')}.", retrieved=count)

@@ -1,0 +1,94 @@
+"""Chooses which listed files to fetch. Each file is counted under exactly one term."""
+
+import fnmatch
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import batched
+
+from inbound.ledger import arrivals
+from inbound.ledger.database import Ledger
+from inbound.model import Entry, path_text
+from inbound.settings.source import SourceSettings
+
+# Hidden files and folders, what operating systems leave behind, and uploads under way.
+_JUNK = re.compile(
+    r"(?:^|/)(?:\.|~\$|@eaDir/|__MACOSX/|#recycle/|\$RECYCLE\.BIN/|(?:Thumbs\.db|desktop\.ini)\Z)"
+    r"|\.(?:filepart|part|partial|tmp|writing|crdownload)\Z",
+    re.IGNORECASE,
+)
+
+
+def is_junk(relative_path: str) -> bool:
+    return bool(_JUNK.search(relative_path))
+
+
+class Globs:
+    """A glob matches the name or, if it has a slash, the last parts of the path."""
+
+    def __init__(self, globs: Sequence[str]) -> None:
+        self._everything = "*" in globs
+        texts = [path_text(glob.encode()).lstrip("/") for glob in globs]
+        self._names = self._compiled(text for text in texts if "/" not in text)
+        self._paths = self._compiled(f"*/{text}" for text in texts if "/" in text)
+
+    @staticmethod
+    def _compiled(globs: Iterable[str]) -> re.Pattern[str] | None:
+        either = "|".join(map(fnmatch.translate, globs))
+        return re.compile(either, re.IGNORECASE) if either else None
+
+    def match(self, path: str) -> bool:
+        return bool(
+            self._everything
+            or (self._names and self._names.match(path.rpartition("/")[2]))
+            or (self._paths and self._paths.match(f"/{path}"))
+        )
+
+
+@dataclass
+class Selection:
+    new: list[Entry] = field(default_factory=list)  # in the order in which to fetch them
+    oversize: list[Entry] = field(default_factory=list)
+    tally: Counter[str] = field(default_factory=Counter)
+
+    def postpone_changed(self, later: Iterable[Entry]) -> None:
+        """Keep only the files that a later listing shows unchanged."""
+        unseen = {entry.path: entry for entry in self.new}
+        for entry in later:
+            if unseen.get(entry.path) == entry:
+                del unseen[entry.path]
+        self.new = [entry for entry in self.new if entry.path not in unseen]
+        self.tally["waiting"] += len(unseen)
+
+
+def select(
+    listing: Iterable[Entry], settings: SourceSettings, feed: str, ledger: Ledger | None
+) -> Selection:
+    """With no ledger, no file is known."""
+    include, exclude = Globs(settings.include), Globs(settings.exclude)
+    selection = Selection()
+    tally = selection.tally
+    for entries in batched(listing, 2000, strict=False):
+        wanted = []
+        for entry in entries:
+            path = path_text(entry.path)
+            junk = is_junk(entry.path[entry.root :].decode(errors="replace"))
+            if junk or not include.match(path) or exclude.match(path):
+                tally["ignored"] += 1
+            else:
+                wanted.append(entry)
+        tally["listed"] += len(entries)
+        known = {}
+        if ledger:
+            with ledger.read() as db:
+                known = arrivals.known(db, feed, wanted)
+        for entry in wanted:
+            if known.get(entry.path) == (entry.size, entry.mtime):
+                tally["known"] += 1
+            elif entry.size > settings.max_size:
+                selection.oversize.append(entry)
+            else:
+                selection.new.append(entry)
+    selection.new.sort()
+    return selection

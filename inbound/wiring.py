@@ -1,0 +1,155 @@
+"""The one place where settings become sources, lookups and destinations.
+
+Each is imported and built on first use, so that a run with nothing new starts quickly.
+"""
+
+import itertools
+import os
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+import structlog
+
+from inbound.destinations import Destination
+from inbound.errors import FeedBusy, Stopped, UsageError
+from inbound.ledger import queries
+from inbound.ledger.database import Ledger, state_error
+from inbound.ledger.locks import file_lock
+from inbound.ledger.store import Store
+from inbound.lookups import Lookup
+from inbound.naming import NameReader
+from inbound.settings.config import Config
+from inbound.settings.source import SourceSettings
+from inbound.sources import Source
+
+if TYPE_CHECKING:
+    from inbound.workday.tenant import Session, Tenant
+
+
+class Site:
+    """What the feeds of one config share. Without `writes` it creates no state."""
+
+    def __init__(self, config: Config, *, writes: bool = True) -> None:
+        self.config = config
+        self.ledger = Ledger.open(config.state_dir, create=writes)
+        self.store = Store(config.state_dir)
+        self._tenant: Tenant | None = None
+        self._lock = threading.Lock()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._tenant:
+            self._tenant.close()
+        self.ledger.close()
+
+    def session(self, stop: threading.Event) -> Session:
+        from inbound.workday.tenant import Session, Tenant
+
+        if not self.config.workday:
+            raise UsageError("The config needs a [workday] table with url and tenant.")
+        with self._lock:
+            self._tenant = self._tenant or Tenant(self.config.workday)
+        return Session(self._tenant, stop)
+
+    def lock_path(self, feed: str) -> Path:
+        return self.config.state_dir / f"feed-{feed}.lock"
+
+    def is_running(self, event: int, besides: str) -> bool:
+        """Whether a live process is at work on this event of another feed."""
+        summary = queries.event(self.ledger, event)
+        if summary.finished or summary.feed == besides:
+            return False
+        with file_lock(self.lock_path(summary.feed), wait=False, shared=True) as is_free:
+            return not is_free
+
+
+class Feed:
+    """One feed's parts, for one run. Setting `stop` ends the run early and cleanly."""
+
+    def __init__(self, site: Site, name: str, stop: threading.Event | None = None) -> None:
+        self.site = site
+        self.ledger = site.ledger
+        self.name = site.config.chosen_feeds([name])[0]
+        self.stop = stop or threading.Event()
+        self.settings = settings = site.config.feeds[name]
+        self.names = NameReader(settings.patterns(), settings.id_format)
+        if settings.needs_workday and site.config.workday:
+            site.config.workday.grant()
+
+    @property
+    def attempts(self) -> int:
+        workday = self.site.config.workday
+        return workday.attempts if workday else 1
+
+    @cached_property
+    def address(self) -> str:
+        """Where the feed delivers, as the ledger remembers it."""
+        deliver, config = self.settings.deliver, self.site.config
+        if deliver.kind == "folder":
+            # Relative where it can be, so that the state and the folder can move together.
+            root, home = Path(os.path.normpath(deliver.path)), config.state_dir.parent
+            return f"folder:{root.relative_to(home) if root.is_relative_to(home) else root}"
+        assert config.workday
+        return f"{config.workday.url.lower()}/{config.workday.tenant}"
+
+    @cached_property
+    def lookup(self) -> Lookup:
+        settings = self.settings.lookup
+        if settings.kind == "roster":
+            from inbound.lookups.roster import RosterLookup
+
+            return RosterLookup(settings)
+        from inbound.lookups.wql import WqlLookup
+
+        return WqlLookup(settings, self.site.session(self.stop))
+
+    @cached_property
+    def destination(self) -> Destination:
+        settings = self.settings.deliver
+        if settings.kind == "folder":
+            from inbound.destinations.folder import Folder
+
+            return Folder(settings)
+        from inbound.destinations.worker_document import WorkerDocuments
+
+        return WorkerDocuments(settings, self.site.session(self.stop))
+
+    @contextmanager
+    def turn(self, *, wait: bool) -> Iterator[None]:
+        """One run of a feed at a time."""
+        for tries in itertools.count(1):
+            with file_lock(self.site.lock_path(self.name), wait=False) as ours:
+                if ours:
+                    self._prepare()
+                    yield
+                    return
+            if tries == 3:  # by now it is a run that holds the lock, and not `is_running`
+                if not wait:
+                    raise FeedBusy(f"Another run of {self.name} is under way, so this one ends.")
+                structlog.get_logger().warning("Waiting for another run to end.", feed=self.name)
+            if self.stop.is_set():
+                raise Stopped
+            time.sleep(0.05)
+
+    def _prepare(self) -> None:
+        try:
+            self.site.store.prepare(self.name)
+        except OSError as error:
+            raise state_error(self.site.store.folder, error) from None
+
+
+def open_source(settings: SourceSettings) -> Source:
+    if settings.kind == "local":
+        from inbound.sources.local import LocalSource
+
+        return LocalSource(settings)
+    from inbound.sources.sftp import SftpSource
+
+    return SftpSource(settings)

@@ -1,0 +1,174 @@
+"""Requests to a tenant: pooled, signed in, throttled, and repeated where that is safe."""
+
+import threading
+import time
+import uuid
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import httpx2
+import structlog
+import tenacity
+
+from inbound.errors import Stopped, TenantError
+from inbound.settings.workday import WorkdaySettings
+from inbound.workday.replies import Busy, Maintenance, NoAnswer, NotSignedIn, Passing, Unreachable
+from inbound.workday.sign_in import SignIn
+from inbound.workday.throttle import Throttle
+
+_NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout, httpx2.ProxyError)
+
+
+class Unanswered(TenantError):
+    """A write may or may not have been carried out, so it was not repeated."""
+
+    def __init__(self, cause: TenantError) -> None:
+        super().__init__(str(cause))
+        self.is_outage = isinstance(cause, Maintenance)
+
+
+@dataclass
+class Request:
+    path: str
+    method: str = "POST"
+    content: bytes | None = None
+    params: Mapping[str, Any] | None = None
+    headers: Mapping[str, str] = field(default_factory=dict)
+    timeout: float | None = None
+    # Set for a write. Called just before each attempt, and may raise to call it off.
+    before_write: Callable[[], None] | None = None
+
+
+class Tenant:
+    """Shared by every feed in the process, along with its token and its ceiling."""
+
+    def __init__(self, settings: WorkdaySettings) -> None:
+        self.settings = settings
+        self.sign_in = SignIn(settings, lambda path, form: self.http("POST", path, data=form))
+        self.throttle = Throttle(settings.concurrency)
+        self.wql_turn = threading.Lock()
+        self._opening = threading.Lock()
+
+    @cached_property
+    def _client(self) -> httpx2.Client:
+        try:
+            return httpx2.Client(
+                timeout=self.settings.timeout,
+                limits=httpx2.Limits(max_connections=None, max_keepalive_connections=None),
+                headers={"wd-external-application-id": "inbound"},
+            )
+        except (OSError, ValueError, ImportError) as error:
+            raise TenantError(
+                f"Cannot set up HTTPS: {error}. Check SSL_CERT_FILE and HTTPS_PROXY"
+            ) from None
+
+    def http(self, method: str, path: str, **options: Any) -> httpx2.Response:
+        with self._opening:
+            client = self._client
+        url = self.settings.url
+        try:
+            return client.request(method, url + path, **options)
+        except _NEVER_SENT as error:
+            hint = "Check `workday.url`, the network and HTTPS_PROXY"
+            if "CERTIFICATE_VERIFY_FAILED" in str(error):
+                hint = "For a private CA, set SSL_CERT_FILE to its certificate"
+            raise Unreachable(f"Cannot connect to {url}: {error}. {hint}") from None
+        except httpx2.TimeoutException:
+            raise NoAnswer(f"{url} did not answer in time") from None
+        except httpx2.RequestError as error:
+            raise NoAnswer(f"the connection to {url} broke ({type(error).__name__})") from None
+
+    def close(self) -> None:
+        if "_client" in vars(self):
+            self._client.close()
+
+
+class Session:
+    """One run's use of the tenant. Its waits end when the run is asked to stop."""
+
+    def __init__(self, tenant: Tenant, stop: threading.Event) -> None:
+        self.tenant = tenant
+        self.settings = settings = tenant.settings
+        self._stop = stop
+        self._retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(Passing),
+            stop=tenacity.stop_after_attempt(settings.attempts),
+            wait=tenacity.wait_random_exponential(settings.retry_interval, max=60),
+            sleep=self._pause,
+            reraise=True,
+        )
+
+    def call[T](self, request: Request, read: Callable[[httpx2.Response], T]) -> T:
+        """`read` returns the answer, or raises what the reply means."""
+        throttle = self.tenant.throttle
+        while True:
+            answers = throttle.answers
+            try:
+                return self._retrying(lambda: self._signed_in(request, read))
+            except Busy as busy:
+                if throttle.answers == answers:  # else the tenant works, and we were unlucky
+                    raise TenantError(f"{busy}. Try later, or lower `concurrency`") from None
+
+    def _pause(self, seconds: float) -> None:
+        if self._stop.wait(seconds):
+            raise Stopped
+
+    def _signed_in[T](self, request: Request, read: Callable[[httpx2.Response], T]) -> T:
+        sign_in = self.tenant.sign_in
+        for _ in range(2):
+            with self.tenant.throttle.place():
+                token = sign_in.token()
+                try:
+                    return self._attempt(request, read, token)
+                except NotSignedIn as error:
+                    sign_in.expire(token)
+                    why = str(error)
+        raise sign_in.refused(
+            f"{why}, even with a new token. Check that the integration user is active, and the "
+            "authentication policy that applies to it"
+        )
+
+    def _attempt[T](self, request: Request, read: Callable[[httpx2.Response], T], token: str) -> T:
+        if self._stop.is_set():
+            raise Stopped
+        if request.before_write:
+            request.before_write()
+        headers = {"authorization": f"Bearer {token}", "wd-external-request-id": uuid.uuid4().hex}
+        began, response = time.monotonic(), None
+        try:
+            response = self.tenant.http(
+                request.method,
+                request.path,
+                content=request.content,
+                params=request.params,
+                headers={**headers, **request.headers},
+                timeout=request.timeout or self.settings.timeout,
+            )
+            answer = read(response)
+        except TenantError as error:
+            _log(headers, response, began, type(error).__name__)
+            if isinstance(error, Busy | NoAnswer):
+                self.tenant.throttle.strained()
+            if request.before_write and isinstance(error, NoAnswer | Maintenance):
+                raise Unanswered(error) from None
+            raise
+        _log(headers, response, began, None)
+        self.tenant.throttle.answered()
+        return answer
+
+
+def _log(
+    sent: Mapping[str, str], response: httpx2.Response | None, began: float, trouble: str | None
+) -> None:
+    """Workday's support asks for these IDs."""
+    log = structlog.get_logger()
+    (log.info if trouble not in (None, "Busy") else log.debug)(
+        "Workday request",
+        trouble=trouble,
+        seconds=round(time.monotonic() - began, 3),
+        request_id=sent["wd-external-request-id"],
+        wd_stat_request_id=response and response.headers.get("wd-stat-request-id"),
+        x_wd_gid=response and response.headers.get("x-wd-gid"),
+    )
