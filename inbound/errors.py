@@ -32,6 +32,13 @@ class StateError(InboundError):
     """The ledger or the store cannot be used."""
 
 
+def state_error(place: object, error: OSError) -> StateError:
+    return StateError(
+        f"Cannot write to {place}: {error.strerror}. Check the disk's free space and the "
+        "folder's owner, then run again. Nothing was lost."
+    )
+
+
 class TenantError(InboundError):
     """Workday cannot be reached, or refuses us as a whole."""
 

@@ -35,9 +35,12 @@ def worker_from(row: Row, settings: LookupSettings) -> Worker:
     return Worker(cell(row.get(settings.id_field)), wid or None, name, row)
 
 
-def match(key: str, near: Sequence[tuple[str, Row]], settings: LookupSettings) -> Worker | Fate:
+def match(
+    key: str, near: Sequence[tuple[str, Row]], settings: LookupSettings, wid: str | None = None
+) -> Worker | Fate:
     """Only an exact key matches. A near one is named in the message, and never acted on."""
     exact = [worker_from(row, settings) for found, row in near if found == key]
+    exact = [worker for worker in exact if not wid or worker.wid in (wid, None)]
     # With no WID to go by, two names under one ID are two people.
     workers = list({worker.wid or worker.name.casefold(): worker for worker in exact}.values())
     if len(workers) == 1:
@@ -45,5 +48,7 @@ def match(key: str, near: Sequence[tuple[str, Row]], settings: LookupSettings) -
     if workers:
         who = ", ".join(" ".join(filter(None, (each.name, each.wid))) for each in workers[:5])
         return Fate(Reason.SEVERAL_WORKERS, f"{len(workers)} workers have the ID '{key}': {who}")
+    if wid:
+        return Fate(Reason.NO_SUCH_WORKER, f"no worker has the ID '{key}' and the WID {wid}")
     hint = f", though '{near[0][0]}' exists" if near else ""
     return Fate(Reason.NO_SUCH_WORKER, f"no worker has the ID '{key}'{hint}")

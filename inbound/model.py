@@ -58,6 +58,15 @@ class Label:
     comment: str = ""
 
 
+@dataclass(frozen=True, slots=True)
+class Decision:
+    """What a person said of some content under some ID. With no worker, it was dismissed."""
+
+    who: str
+    worker: Worker | None = None
+    fields: Mapping[str, str] = field(default_factory=dict)
+
+
 class Content(Protocol):
     """A document's bytes, wherever they are kept."""
 
@@ -76,8 +85,11 @@ class Document:
     tags: tuple[str, ...] = ()
     earlier: Reason | None = None  # why its last event left it unsettled
     delivery: Delivery | None = None  # its intent to send, once it has one
+    hold: Fate | None = None  # stands until a person lifts it
 
-    worker_id: str | None = None  # as read, and then as matched
+    name_id: str = ""  # as its name has it
+    worker_id: str | None = None  # as read, and then as assigned or matched
+    decision: Decision | None = None
     fields: dict[str, str] = field(default_factory=dict)
     content: Content | None = None
     content_key: str = ""

@@ -101,6 +101,14 @@ class NameReader:
         except _Ambiguous:
             return Fate(Reason.AMBIGUOUS_NAME, "the name can be read in a great many ways")
 
+    def fields_in(self, raw_path: bytes) -> Fields:
+        """The fields on which all readings agree, for a name whose ID a person has supplied."""
+        try:
+            readings = list(self._readings(path_text(raw_path), None).values()) or [{}]
+        except _Ambiguous:
+            return {}
+        return {k: v for k, v in readings[0].items() if all(v == r.get(k) for r in readings)}
+
     def _read(self, path: str) -> Fields | Fate:
         valid = self._readings(path, self.id_format)
         if len(valid) == 1:

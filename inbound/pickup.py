@@ -2,16 +2,24 @@
 
 import glob
 import os
+from collections.abc import Iterator
+from itertools import batched
 from pathlib import Path
 from typing import Self
 
 from inbound.errors import Stopped, UsageError
+from inbound.ledger import arrivals
 from inbound.ledger.event import Event
-from inbound.model import Entry
+from inbound.model import Entry, Level
 from inbound.retrieval import report_unreadable
 from inbound.settings.source import LocalSettings, SourceSettings
+from inbound.sources.markers import Markers
 from inbound.sources.selection import Selection, select
+from inbound.text import plural
+from inbound.tidying import tidy
 from inbound.wiring import Feed, open_source
+
+_AT_ONCE = 2000
 
 
 class Pickup:
@@ -20,6 +28,8 @@ class Pickup:
         self.remembers = remembers
         self._feed = feed
         self._settings = settings
+        self._markers = Markers(settings.done_file) if settings.done_file else None
+        self._is_listed = False
 
     @classmethod
     def of_feed(cls, feed: Feed) -> Self:
@@ -37,7 +47,11 @@ class Pickup:
             folders=[glob.escape(os.path.abspath(folder))],
             recursive=source.recursive or deep or len(source.folders) > 1 or _has_glob(source),
             settle=0,
-            **source.model_dump(include={"include", "exclude", "max_size"}),
+            exclude=[
+                *source.exclude,
+                *([Markers(source.done_file).glob] if source.done_file else []),
+            ],
+            **source.model_dump(include={"include", "max_size"}),
         )
         return cls(feed, settings, remembers=False)
 
@@ -50,22 +64,53 @@ class Pickup:
     def survey(self) -> Selection:
         """One listing, with nothing changed."""
         ledger = self._feed.ledger if self.remembers else None
-        return select(self.source.list(), self._settings, self._feed.name, ledger)
+        return select(self.source.list(), self._settings, self._markers, self._feed.name, ledger)
+
+    def postpone(self, selection: Selection, *, settle: float) -> Iterator[str]:
+        """Leave for a later run what is not ready, or is too much. Yields why."""
+        settings, markers = self._settings, self._markers
+        if markers and (count := selection.postpone_unless(markers.is_ready)):
+            yield f"{plural(count, 'file')} waiting for a new `{settings.done_file}`."
+        if selection.new and settle:
+            if self._feed.stop.wait(settle):
+                raise Stopped
+            selection.postpone_changed(self.source.list())
+        if count := selection.postpone_beyond(settings.max_files):
+            yield f"{plural(count, 'file')} beyond `max_files` left for the next run."
 
     def choose(self, event: Event) -> list[Entry]:
         """The files to fetch. All that were listed are counted on the event."""
         selection = self.survey()
-        if selection.new and self._settings.settle:
-            if self._feed.stop.wait(self._settings.settle):
-                raise Stopped
-            selection.postpone_changed(self.source.list())
+        notes = list(self.postpone(selection, settle=self._settings.settle))
         limit = self._settings.max_size
         with event.batch() as batch:
             batch.tally.update(selection.tally, waiting=len(selection.new))
+            for note in notes:
+                batch.say(Level.INFO, note)
             for entry in selection.oversize:
                 why = f"it has {entry.size:,} bytes, and `source.max_size` is {limit:,}"
                 report_unreadable(batch, entry, why)
+            for paths in batched(selection.replacing, _AT_ONCE, strict=False):
+                arrivals.hold_replaced(batch.db, event.feed, paths)
+        self._is_listed = True
         return selection.new
+
+    def tidy(self, event: Event) -> None:
+        if self._is_listed and self._settings.after != "leave":
+            tidy(event, self.source, self._settings, self._markers, self._feed.stop)
+
+    def mark_known(self, event: Event, before: float | None) -> None:
+        """The baseline: these files are never fetched, and never tidied."""
+        selection = self.survey()
+        selection.new += selection.oversize
+        if before is not None:
+            selection.postpone_unless(lambda entry: entry.mtime < before * 1e9)
+        with event.batch() as batch:
+            batch.tally.update(selection.tally)
+            for entries in batched(selection.new, _AT_ONCE, strict=False):
+                arrivals.remember(batch.db, event.feed, [(entry, None) for entry in entries])
+                batch.tally["known"] += len(entries)
+            batch.say(Level.INFO, f"Marked {plural(len(selection.new), 'file')} as known.")
 
 
 def _has_glob(source: SourceSettings) -> bool:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import batched
 
+from inbound.delivery.address import destination_identity
 from inbound.ledger import queries, queue
 from inbound.model import Document, Entry
 from inbound.pickup import Pickup
@@ -17,14 +18,17 @@ from inbound.wiring import Feed
 class Plan:
     def __init__(self, feed: Feed, pickup: Pickup) -> None:
         self.tally: Counter[str] = Counter()
+        self.notes: list[str] = []
         self._feed = feed
         self._pickup = pickup
 
     def documents(self) -> Iterator[Document]:
         """Each with the fate that it would meet. `tally` is complete when they have been read."""
         feed = self._feed
+        destination_identity(feed, remember=False)
         with self._pickup:
             selection = self._pickup.survey()
+            self.notes += self._pickup.postpone(selection, settle=0)
         self.tally.update(selection.tally, unreadable=len(selection.oversize))
         pending = queries.documents(feed.ledger, queue.unsettled(feed.name, Outcome.PENDING))
         files = [Entry(row.raw_path, row.size, row.mtime) for row in pending] + selection.new

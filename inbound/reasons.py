@@ -38,12 +38,15 @@ class Reason(StrEnum):
     ALREADY_DELIVERED = "already_delivered", "duplicate", (
         "Nothing to do: the worker already has this file.")
 
+    DISMISSED_BEFORE = "dismissed_before", "skipped", (
+        "Nothing to do, unless it was dismissed in error: then `retry` it.")
+
     NAME_MISMATCH = "name_mismatch", "rejected", (
-        "Ask the sender to rename the file, or correct the feed's `pattern`.")
+        "Have the file renamed, or `assign` it, or correct `pattern` and `retry` it.")
     INVALID_ID = "invalid_id", "rejected", (
-        "Ask the sender to correct the ID, or widen the feed's `id_format`.")
+        "Have the file renamed, or `assign` it, or widen `id_format` and `retry` it.")
     AMBIGUOUS_NAME = "ambiguous_name", "rejected", (
-        "Narrow the feed's `id_format` so that only one reading is left.")
+        "Narrow `id_format` so that one reading is left and `retry` it, or `assign` it.")
     EMPTY_FILE = "empty_file", "rejected", (
         "Ask the sender to send the file again.")
     WRONG_CONTENT = "wrong_content", "rejected", (
@@ -57,24 +60,33 @@ class Reason(StrEnum):
     TOO_LARGE = "too_large", "rejected", (
         "Ask the sender for a smaller file, or raise `max_size` if the destination allows it.")
     TEMPLATE_FAILED = "template_failed", "rejected", (
-        "Correct the template in the config, or ask the sender to rename the file.")
+        "Correct the template and `retry` it, or have the file renamed.")
 
     NO_SUCH_WORKER = "no_such_worker", "unmatched", (
-        "Check the ID with the sender, and that the lookup can see this worker.")
+        "`retry` it once the lookup can see this worker, or `assign` it to the right one.")
 
     SEVERAL_WORKERS = "several_workers", "held", (
-        "Decide which worker is meant.")
+        "`assign` it, with --wid for the worker who is meant.")
     PARSER_LIMIT = "parser_limit", "held", (
         "Look at the file, and if it is sound raise `content.timeout` or `content.max_memory`.")
     UPLOAD_UNKNOWN = "upload_unknown", "held", (
-        "Look at the worker's documents to see whether the file is there.")
+        "Look at the worker's documents: `dismiss` it if it is there, `retry --resend` if not.")
+
+    REPLACED = "replaced", "held", (
+        "`dismiss` it if the newer file corrects it, or `retry` it by number to send both.")
+    SHORT_DOWNLOAD = "short_download", "held", (
+        "Ask the sender to send it again, or `retry` it by number if it is whole.")
+    COPY_DIFFERS = "copy_differs", "held", (
+        "Look at the document at the destination, correct it by hand, and `dismiss` this one.")
 
     REFUSED = "refused", "failed", (
-        "Correct what the destination objects to.")
+        "Correct what the destination objects to, and `retry` it.")
     UNKNOWN_CATEGORY = "unknown_category", "failed", (
-        "Correct `deliver.category` or `deliver.category_type`, or activate the category.")
+        "Correct `deliver.category` or `category_type`, or activate it, and `retry`.")
     NOT_AUTHORIZED = "not_authorized", "failed", (
-        "Give the integration user access to this worker and this category.")
+        "Give the integration user access to this worker and category, and `retry` it.")
+    GONE = "gone", "failed", (
+        "`retry` it to send it again, or `dismiss` it if it was removed on purpose.")
 
     NO_ANSWER = "no_answer", "pending", (
         "The next run finds out whether it arrived, and sends it only if it did not.")
@@ -82,4 +94,9 @@ class Reason(StrEnum):
         "Nothing to do: another run is sending the same file, and the next run settles this one.")
     NOT_REACHED = "not_reached", "pending", (
         "Fix what stopped the run, if anything, and the next run resumes it.")
+
+    BY_PERSON = "by_person", "dismissed", (
+        "Nothing to do, unless it was dismissed in error: then `retry` it by number.")
+    SUPERSEDED = "superseded", "dismissed", (
+        "Nothing to do: its corrected or whole file has arrived.")
     # fmt: on

@@ -2,18 +2,19 @@
 
 import queue
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Self
 
-from inbound.errors import StateError
+from inbound.errors import StateError, state_error
 from inbound.ledger import arrivals
-from inbound.ledger.database import state_error
 from inbound.ledger.event import Batch, Event
 from inbound.ledger.queue import add, packed_tags
 from inbound.ledger.store import Incoming, Store
 from inbound.model import Entry, Level
+from inbound.reasons import Reason
 from inbound.sources import Source
 from inbound.text import plural, printable
 
@@ -32,16 +33,18 @@ class _Download:
     entry: Entry
     file: Incoming
     kept: Future[None] | None = None
+    flaw: str | None = None
 
     def write(self, data: bytes | memoryview) -> None:
-        try:
+        with self._on_disk():
             self.file.write(data)
-        except OSError as error:
-            self.file.discard()
-            raise state_error(self.retrieval.store.folder, error) from None
 
-    def keep(self) -> Future[None]:
-        self.kept = Future()
+    def sync(self) -> None:
+        with self._on_disk():
+            self.file.sync()
+
+    def keep(self, flaw: str | None = None) -> Future[None]:
+        self.kept, self.flaw = Future(), flaw
         self.retrieval.whole.put(self)
         return self.kept
 
@@ -53,6 +56,14 @@ class _Download:
 
     def postpone(self) -> None:
         self.file.discard()
+
+    @contextmanager
+    def _on_disk(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            self.file.discard()
+            raise state_error(self.retrieval.store.folder, error) from None
 
 
 class Retrieval:
@@ -150,9 +161,13 @@ class Retrieval:
 
     def _keep(self, group: Sequence[_Download], remember: bool, last: bool) -> None:
         try:
-            self.store.keep([download.file for download in group])
+            with self.store.guard():
+                self.store.keep([download.file for download in group])
+                self._record(group, remember, last)
         except OSError as error:
             raise state_error(self.store.folder, error) from None
+
+    def _record(self, group: Sequence[_Download], remember: bool, last: bool) -> None:
         rows = [
             {
                 "raw_path": download.entry.path,
@@ -162,6 +177,8 @@ class Retrieval:
                 "blob": download.file.sha256,
                 "sha256": download.file.sha256,
                 "tags": self._tags,
+                "hold": Reason.SHORT_DOWNLOAD if download.flaw else None,
+                "hold_detail": download.flaw,
                 "worker_id": self._id_in(download.entry.path),
             }
             for download in group

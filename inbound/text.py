@@ -12,3 +12,15 @@ def printable(text: str | bytes) -> str:
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def duration(seconds: float) -> str:
+    for unit, length in (("day", 86400), ("hour", 3600), ("minute", 60)):
+        if seconds >= length:
+            return plural(int(seconds // length), unit)
+    return plural(int(seconds), "second")
+
+
+def backlog_in_words(documents: int, oldest_seconds: float) -> str:
+    waiting = f"{plural(documents, 'document')} waiting for a person"
+    return f"Backlog: {waiting}, the oldest for {duration(oldest_seconds)}."

@@ -3,12 +3,14 @@
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import cached_property
+from itertools import chain
 from pathlib import Path, PurePosixPath
 from typing import Any, Self
 
 from inbound import join
 from inbound.content import Job
 from inbound.content.inspector import Inspector
+from inbound.ledger import decisions
 from inbound.lookups.answers import Answers
 from inbound.model import Document, Fate
 from inbound.reasons import Reason
@@ -39,9 +41,9 @@ class Triage:
         fields = self._feed.names.read(raw_path)
         return None if isinstance(fields, Fate) else fields["id"]
 
-    def look_up(self, raw_paths: Iterable[bytes]) -> None:
+    def look_up(self, raw_paths: Iterable[bytes], ids: Iterable[str] = ()) -> None:
         """Find the workers for all these names at once, before any file is here."""
-        self._answers.ask(filter(None, map(self.id_in, raw_paths)))
+        self._answers.ask(filter(None, chain(ids, map(self.id_in, raw_paths))))
         # Naming near misses costs one more query, which a big event is spared unless none match.
         widest = self._answers.widest()
         if self._answers.asked() <= 1000 or not widest:
@@ -49,18 +51,15 @@ class Triage:
 
     def decide(self, documents: Sequence[Document], *, inspect: bool = True) -> None:
         """Afterwards each document has a fate, or a worker and a label."""
-        steps = (self._read_names, *([self._inspect] if inspect else []), self._join, self._label)
-        for step in steps:
+        if inspect:
+            self._inspect(documents)
+        misnamed = self._read_names(documents)
+        decisions.recall(self._feed.ledger, self._feed.name, documents)
+        for document in documents:
+            self._heed_people(document, misnamed.get(id(document)))
+        for step in (self._join, self._label):
             if documents := [document for document in documents if not document.fate]:
                 step(documents)
-
-    def _read_names(self, documents: Sequence[Document]) -> None:
-        for document in documents:
-            fields = self._feed.names.read(document.raw_path)
-            if isinstance(fields, Fate):
-                document.fate = fields
-            else:
-                document.fields, document.worker_id = fields, fields["id"]
 
     def _inspect(self, documents: Sequence[Document]) -> None:
         blobs = [self._feed.site.store.blob(document.sha256) for document in documents]
@@ -70,12 +69,45 @@ class Triage:
             document.content, document.content_key = blob, document.sha256
             document.content_type, document.fate = found.content_type, found.fate
 
+    def _read_names(self, documents: Sequence[Document]) -> dict[int, Fate]:
+        misnamed = {}
+        for document in documents:
+            fields = self._feed.names.read(document.raw_path)
+            if isinstance(fields, Fate):
+                misnamed[id(document)] = fields
+                document.fields, document.name_id = (
+                    self._feed.names.fields_in(document.raw_path),
+                    "",
+                )
+            else:
+                document.fields, document.name_id = fields, fields["id"]
+            document.worker_id = document.name_id or None
+        return misnamed
+
+    def _heed_people(self, document: Document, misnamed: Fate | None) -> None:
+        """A person can overrule a name or a hold, but cannot make a bad file good."""
+        decision = document.decision
+        if not decision:
+            kept_short = document.hold and document.hold.reason is Reason.SHORT_DOWNLOAD
+            first = document.hold if kept_short else misnamed
+            document.fate = first or document.fate or document.hold
+        elif decision.worker:
+            document.worker_id = decision.worker.id
+            document.fields |= {"id": decision.worker.id, **decision.fields}
+        else:
+            detail = f"{decision.who} dismissed the same file"
+            document.fate = Fate(Reason.DISMISSED_BEFORE, detail)
+
     def _join(self, documents: Sequence[Document]) -> None:
         keys = [document.worker_id or "" for document in documents]
         self._answers.ask(keys)
         near = self._answers.near(keys)
         for document, key in zip(documents, keys, strict=True):
-            match = join.match(key, near.get(join.loosened(key), ()), self._feed.settings.lookup)
+            chosen = document.decision and document.decision.worker
+            rows = near.get(join.loosened(key), ())
+            match = join.match(
+                key, rows, self._feed.settings.lookup, chosen.wid if chosen else None
+            )
             if isinstance(match, Fate):
                 document.fate = match
             else:

@@ -8,7 +8,7 @@ import os
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -18,7 +18,7 @@ import structlog
 from inbound.destinations import Destination
 from inbound.errors import FeedBusy, Stopped, UsageError
 from inbound.ledger import queries
-from inbound.ledger.database import Ledger, state_error
+from inbound.ledger.database import Ledger
 from inbound.ledger.locks import file_lock
 from inbound.ledger.store import Store
 from inbound.lookups import Lookup
@@ -61,6 +61,23 @@ class Site:
     def lock_path(self, feed: str) -> Path:
         return self.config.state_dir / f"feed-{feed}.lock"
 
+    @contextmanager
+    def turn(self, feed: str, *, wait: bool, stop: threading.Event | None = None) -> Iterator[None]:
+        """One run of a feed at a time."""
+        for tries in itertools.count(1):
+            with file_lock(self.lock_path(feed), wait=False) as ours:
+                if ours:
+                    self.store.prepare(feed)
+                    yield
+                    return
+            if tries == 3:  # by now it is a run that holds the lock, and not `is_running`
+                if not wait:
+                    raise FeedBusy(f"Another run of {feed} is under way, so this one ends.")
+                structlog.get_logger().warning("Waiting for another run to end.", feed=feed)
+            if stop and stop.is_set():
+                raise Stopped
+            time.sleep(0.05)
+
     def is_running(self, event: int, besides: str) -> bool:
         """Whether a live process is at work on this event of another feed."""
         summary = queries.event(self.ledger, event)
@@ -80,8 +97,10 @@ class Feed:
         self.stop = stop or threading.Event()
         self.settings = settings = site.config.feeds[name]
         self.names = NameReader(settings.patterns(), settings.id_format)
-        if settings.needs_workday and site.config.workday:
-            site.config.workday.grant()
+
+    def require_secrets(self) -> None:
+        if self.settings.needs_workday and self.site.config.workday:
+            self.site.config.workday.grant()
 
     @property
     def attempts(self) -> int:
@@ -121,28 +140,8 @@ class Feed:
 
         return WorkerDocuments(settings, self.site.session(self.stop))
 
-    @contextmanager
-    def turn(self, *, wait: bool) -> Iterator[None]:
-        """One run of a feed at a time."""
-        for tries in itertools.count(1):
-            with file_lock(self.site.lock_path(self.name), wait=False) as ours:
-                if ours:
-                    self._prepare()
-                    yield
-                    return
-            if tries == 3:  # by now it is a run that holds the lock, and not `is_running`
-                if not wait:
-                    raise FeedBusy(f"Another run of {self.name} is under way, so this one ends.")
-                structlog.get_logger().warning("Waiting for another run to end.", feed=self.name)
-            if self.stop.is_set():
-                raise Stopped
-            time.sleep(0.05)
-
-    def _prepare(self) -> None:
-        try:
-            self.site.store.prepare(self.name)
-        except OSError as error:
-            raise state_error(self.site.store.folder, error) from None
+    def turn(self, *, wait: bool) -> AbstractContextManager[None]:
+        return self.site.turn(self.name, wait=wait, stop=self.stop)
 
 
 def open_source(settings: SourceSettings) -> Source:

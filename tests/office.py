@@ -3,8 +3,10 @@
 import hashlib
 import io
 import json
+import os
 import subprocess
 import sys
+import time
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from unittest.mock import patch
@@ -16,6 +18,20 @@ from inbound.demo.samples import payslip, person_name
 from tests.servers.tenant import Worker
 
 FIRST_ID = 21001
+LONG = os.environ.get("LONG") == "1"  # the seeded tests try many more cases
+PUT = "Put_Worker_Document"
+
+
+def on_puts(mishap, when):
+    """A `mishap` for the stand-in, on the uploads whose number `when` accepts."""
+    return lambda operation, nth: mishap if operation == PUT and when(nth) else None
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.01)
 
 
 def name_of(worker_id):

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from inbound.cli import reading, running, setup
+from inbound.cli import reading, running, settling, setup, upkeep
 from inbound.cli.options import Options, with_options
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -40,8 +40,16 @@ for command in (
     running.plan,
     running.run,
     running.reprocess,
+    running.baseline,
+    settling.retry,
+    settling.assign,
+    settling.dismiss,
     reading.events,
     reading.show,
     reading.documents,
+    reading.history,
+    upkeep.verify,
+    upkeep.relocate,
+    upkeep.prune,
 ):
     app.command()(with_options(command))

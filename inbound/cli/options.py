@@ -2,6 +2,7 @@
 
 import inspect
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,6 +12,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Context, Option
+
+from inbound.errors import UsageError
+from inbound.reasons import Outcome, Reason
 
 if TYPE_CHECKING:
     from inbound.settings.config import Config
@@ -24,6 +28,16 @@ FeedFilter = Annotated[str | None, Option("--feed", help="Only this feed.")]
 EventFilter = Annotated[
     int | None, Option("--event", min=1, max=_MAX_NUMBER, help="Only this event.")
 ]
+DocumentNumber = Annotated[int, Argument(metavar="DOC", min=1, max=_MAX_NUMBER)]
+DocumentNumbers = Annotated[list[int] | None, Argument(metavar="[DOC]...", min=1, max=_MAX_NUMBER)]
+OutcomeFilter = Annotated[
+    list[Outcome] | None,
+    Option("--outcome", metavar="OUTCOME", help="Only this outcome. May be repeated."),
+]
+ReasonFilter = Annotated[
+    Reason | None, Option("--reason", metavar="CODE", help="Only this reason.")
+]
+Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask.")]
 EventNumber = Annotated[
     int | None, Argument(metavar="[EVENT]", min=1, max=_MAX_NUMBER, help="Default: the latest.")
 ]
@@ -69,6 +83,15 @@ class Options:
         finally:
             for number, handler in before.items():
                 signal.signal(number, handler)
+
+
+def confirm(question: str, yes: bool) -> None:
+    """Asks on stderr, so that stdout holds only results."""
+    if not yes:
+        print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
+        answer = sys.stdin.readline()
+        if answer.strip().lower() not in ("y", "yes"):
+            raise UsageError("Nothing was done" + ("" if answer else ". In a script, add --yes"))
 
 
 _COMMON = [

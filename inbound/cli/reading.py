@@ -4,14 +4,15 @@ from typing import Annotated
 
 from typer import Option
 
-from inbound.cli.options import EventFilter, EventNumber, FeedFilter, Options
-from inbound.reasons import Outcome
-
-OutcomeFilter = Annotated[
-    list[Outcome] | None,
-    Option("--outcome", metavar="OUTCOME", help="Only this outcome. May be repeated."),
-]
-ReasonFilter = Annotated[str | None, Option("--reason", metavar="CODE", help="Only this reason.")]
+from inbound.cli.options import (
+    DocumentNumber,
+    EventFilter,
+    EventNumber,
+    FeedFilter,
+    Options,
+    OutcomeFilter,
+    ReasonFilter,
+)
 
 
 def events(
@@ -115,3 +116,26 @@ def documents(
         )
         header = ("Document", "Received", "Feed", "Outcome", "Reason", "ID", "Worker", "File")
         terminal.table(header, rows, "No documents match.")
+
+
+def history(options: Options, document: DocumentNumber) -> None:
+    """Show all that happened to one document, with who and when.
+
+    \b
+    inbound history 4711
+    """
+    from inbound.ledger import queries
+    from inbound.reports import records, terminal
+
+    with options.site() as site:
+        row = queries.document(site.ledger, document)
+        steps = queries.history(site.ledger, document)
+    record = records.document(row)
+    if options.json:
+        told = [step._asdict() | {"at": records.instant(step.at)} for step in steps]
+        records.print_lines([record | {"history": told}])
+        return
+    terminal.fields(record | {"tags": ", ".join(record["tags"])})
+    print()
+    rows = ((terminal.local_time(step.at), *step[1:]) for step in steps)
+    terminal.table(("When", "Who", "What", "Note"), rows)

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterable
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -59,6 +60,34 @@ def reprocess(
         raise Exit(run_events(options, [(chosen, order)]))
 
 
+def baseline(
+    options: Options,
+    feed: FeedName,
+    before: Annotated[
+        datetime | None, Option(metavar="DATE", help="Only files last changed before this date.")
+    ] = None,
+) -> None:
+    """At go-live, mark the files now at the source as known, without delivering them.
+
+    \b
+    inbound baseline payslips --before 2027-01-01
+    """
+    from inbound import pipeline
+    from inbound.reports import records
+    from inbound.wiring import Feed
+
+    with options.site(writes=True) as site:
+        summary = pipeline.baseline(Feed(site, feed), before.timestamp() if before else None)
+    counts = summary.counts
+    if options.json:
+        records.print_lines([records.event(summary)])
+    elif not summary.exit_status:
+        print(
+            f"Known, and so never fetched: {counts['known']:,}. Left to run: {counts['waiting']:,}."
+        )
+    raise Exit(summary.exit_status)
+
+
 def plan(options: Options, feeds: FeedNames = None) -> None:
     """Show what a run would do. Downloads nothing and changes nothing.
 
@@ -91,6 +120,8 @@ def _show_plan(options: Options, feed: Feed, pickup: Pickup) -> None:
         ("File", "ID", "Worker", "Category", "Would be", "Why"),
         ([row[key] for key in keys] for row in rows),
     )
+    for note in planned.notes:
+        print(note)
     would = terminal.tallies(planned.tally, OUTCOMES)
     rest = terminal.tallies(planned.tally, ("known", "ignored", "waiting", "unreadable"))
     verdict = (

@@ -11,7 +11,7 @@ from sqlalchemy import URL, Connection, Engine, StaticPool, create_engine, event
 from sqlalchemy.exc import DBAPIError, IntegrityError, ProgrammingError
 
 from inbound.disk import make_folder
-from inbound.errors import StateError
+from inbound.errors import StateError, state_error
 from inbound.ledger.locks import file_lock
 from inbound.ledger.tables import metadata
 
@@ -103,13 +103,6 @@ class Ledger:
             config = Config(attributes={"connection": connection})
             config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
             command.upgrade(config, FORMAT)
-
-
-def state_error(folder: Path, error: OSError) -> StateError:
-    return StateError(
-        f"Cannot write to {folder}: {error.strerror}. Check the disk's free space and the "
-        "folder's owner, then run again. Nothing was lost."
-    )
 
 
 def _exists(path: Path) -> bool:

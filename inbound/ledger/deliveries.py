@@ -5,10 +5,11 @@ import json
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, delete, insert, select, update
+from sqlalchemy import Connection, Row, bindparam, delete, func, insert, select, update
 
-from inbound.ledger.tables import deliveries
+from inbound.ledger.tables import deliveries, documents, event_documents
 from inbound.model import Delivery, Label, Worker
+from inbound.reasons import Outcome
 
 _ALL = select(deliveries)
 _OF_DOCUMENTS = _ALL.where(deliveries.c.document_id.in_(bindparam("ids", expanding=True)))
@@ -69,6 +70,23 @@ def landed(db: Connection, destination: str, most: int, category: str | None) ->
     return list(map(delivery, db.execute(latest)))
 
 
+def of_feed(db: Connection, feed: str, destination: str, most: int) -> list[Delivery]:
+    """The feed's latest deliveries to this destination, the confirmed ones first."""
+    query = _ALL.join(documents).where(
+        documents.c.feed == feed, deliveries.c.destination == destination
+    )
+    latest = query.order_by(deliveries.c.confirmed.desc(), deliveries.c.sent_by.desc())
+    return list(map(delivery, db.execute(latest.limit(most))))
+
+
+def delivered_in(db: Connection, event: int, sample: int | None) -> list[int]:
+    """The documents that this event delivered: all, or so many at random."""
+    query = select(event_documents.c.document_id).where(
+        event_documents.c.event_id == event, event_documents.c.outcome == Outcome.DELIVERED
+    )
+    return list(db.scalars(query.order_by(func.random()).limit(sample) if sample else query))
+
+
 def intend(db: Connection, intents: Sequence[Delivery]) -> None:
     rows = [
         {
@@ -114,3 +132,8 @@ def withdraw(db: Connection, unsent: Sequence[Delivery]) -> None:
     """Only for intents that certainly stored nothing."""
     if unsent:
         db.execute(_WITHDRAW, [{"of": intent.key, "was": intent.sent_by} for intent in unsent])
+
+
+def forget(db: Connection, document_ids: Sequence[int]) -> None:
+    """The destination is known not to have these, so they may be sent again."""
+    db.execute(delete(deliveries).where(deliveries.c.document_id.in_(document_ids)))

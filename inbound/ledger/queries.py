@@ -1,16 +1,16 @@
 """Reading the ledger."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Row, Select, select
+from sqlalchemy import ColumnElement, Row, Select, func, select
 
 from inbound.counts import Summary
 from inbound.errors import UsageError
 from inbound.ledger import tables
 from inbound.ledger.database import Ledger
 from inbound.ledger.event import summary
-from inbound.ledger.queue import packed_tags
+from inbound.ledger.queue import packed_tags, unsettled
 from inbound.reasons import UNSETTLED, Outcome
 
 _documents, _events, _in_event = tables.documents.c, tables.events.c, tables.event_documents.c
@@ -37,6 +37,12 @@ def event(ledger: Ledger, number: int | None) -> Summary:
         which = "no event yet" if number is None else f"no event {number}"
         raise UsageError(f"There is {which}. `inbound events` lists them.")
     return summary(found[0])
+
+
+def last_delivering(ledger: Ledger) -> int | None:
+    delivering = _events.counts["delivered"].as_integer() > 0
+    query = select(_events.id).where(delivering).order_by(_events.id.desc()).limit(1)
+    return next((int(row.id) for row in list(rows(ledger, query))), None)
 
 
 def messages(ledger: Ledger, number: int, *, everything: bool) -> Iterator[Row[Any]]:
@@ -79,3 +85,45 @@ def matching(
     if tag:
         conditions.append(_documents.tags.icontains(packed_tags([tag]), autoescape=True))
     return conditions
+
+
+def document(ledger: Ledger, number: int) -> Row[Any]:
+    for row in list(documents(ledger, _documents.id == number)):
+        return row
+    raise UsageError(f"There is no document {number}. `inbound documents` lists them.")
+
+
+class Step(NamedTuple):
+    at: float
+    who: str
+    action: str
+    note: str
+
+
+def history(ledger: Ledger, number: int) -> list[Step]:
+    """How each of the document's events left it, and what was done to it in between."""
+    in_events = select(tables.event_documents, _events.command, _events.started, _events.finished)
+    in_events = in_events.join(tables.events).where(_in_event.document_id == number)
+    steps = [
+        Step(
+            row.finished or row.started,
+            f"event {row.event_id} ({row.command})",
+            row.outcome or Outcome.PENDING,
+            ": ".join(filter(None, (row.reason, row.detail))),
+        )
+        for row in rows(ledger, in_events)
+    ]
+    acts = select(tables.history).where(tables.history.c.document_id == number)
+    return sorted(steps + [Step(r.at, r.who, r.action, r.note) for r in rows(ledger, acts)])
+
+
+class Backlog(NamedTuple):
+    documents: int
+    oldest: float | None
+
+
+def backlog(ledger: Ledger, feed: str, *outcomes: Outcome) -> Backlog:
+    """What waits for a person, or else what has one of these outcomes."""
+    query = select(func.count(), func.min(_documents.received)).where(unsettled(feed, *outcomes))
+    with ledger.read() as db:
+        return Backlog(*db.execute(query).one())

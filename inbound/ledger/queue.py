@@ -4,12 +4,12 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, and_, bindparam, insert, literal, select, update
+from sqlalchemy import ColumnElement, Row, and_, bindparam, insert, literal, select, update
 
 from inbound.ledger import deliveries
 from inbound.ledger.event import Batch, Event
 from inbound.ledger.tables import documents, event_documents
-from inbound.model import Document, Fate, Level
+from inbound.model import Delivery, Document, Fate, Level
 from inbound.reasons import NEEDS_ATTENTION, UNSETTLED, Outcome, Reason
 from inbound.text import printable
 
@@ -81,21 +81,24 @@ def take(event: Event, after: int, most: int) -> list[Document]:
     with event.ledger.read() as db:
         rows = db.execute(_TAKE, {"event": event.id, "after": after, "most": most}).all()
         intents = deliveries.of_documents(db, [row.id for row in rows])
-    return [
-        Document(
-            id=row.id,
-            raw_path=row.raw_path,
-            path=row.path,
-            size=row.size,
-            sha256=row.blob,
-            tags=unpacked_tags(row.tags),
-            earlier=Reason(row.reason) if row.origin == "resumed" and row.reason else None,
-            delivery=intents.get(row.id),
-            worker_id=row.worker_id,
-            content_key=row.content_key or "",
-        )
-        for row in rows
-    ]
+    return [document(row, intents.get(row.id), resumed=row.origin == "resumed") for row in rows]
+
+
+def document(row: Row[Any], intent: Delivery | None = None, *, resumed: bool = True) -> Document:
+    return Document(
+        id=row.id,
+        raw_path=row.raw_path,
+        path=row.path,
+        size=row.size,
+        sha256=row.blob,
+        tags=unpacked_tags(row.tags),
+        earlier=Reason(row.reason) if resumed and row.reason else None,
+        delivery=intent,
+        hold=Fate(Reason(row.hold), row.hold_detail) if row.hold else None,
+        name_id=row.name_id or "",
+        worker_id=row.worker_id,
+        content_key=row.content_key or "",
+    )
 
 
 def undecided(event: Event) -> Iterator[Document]:
@@ -120,6 +123,7 @@ def settle(batch: Batch, decided: Sequence[Document]) -> None:
         }
         in_event.append(verdict | {"event": batch.event.id})
         learned = {
+            "name_id": document.name_id,
             "worker_id": document.worker_id,
             "worker_name": worker.name if worker else None,
             "category": label.category if label else None,

@@ -5,11 +5,13 @@ import itertools
 import os
 import shutil
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from inbound.disk import make_folder, sync
-from inbound.errors import StateError
+from inbound.errors import StateError, state_error
+from inbound.ledger.locks import file_lock
 
 
 class Incoming:
@@ -38,13 +40,12 @@ class Incoming:
         if self._descriptor < 0:
             self.write(b"")
         os.fsync(self._descriptor)
-        self._close()
 
     def discard(self) -> None:
-        self._close()
+        self.close()
         Path(self.path).unlink(missing_ok=True)
 
-    def _close(self) -> None:
+    def close(self) -> None:
         descriptor, self._descriptor = self._descriptor, -1
         if descriptor >= 0:
             os.close(descriptor)
@@ -79,10 +80,13 @@ class Store:
     def prepare(self, feed: str) -> None:
         """Called under the feed's lock, so whatever is half-written belongs to a dead run."""
         incoming = self.folder / "incoming" / feed
-        if incoming.is_dir() and any(incoming.iterdir()):
-            shutil.rmtree(incoming)
-        for folder in (incoming, *(self.folder / digit for digit in "0123456789abcdef")):
-            make_folder(folder, 0o700)
+        try:
+            if incoming.is_dir() and any(incoming.iterdir()):
+                shutil.rmtree(incoming)
+            for folder in (incoming, *(self.folder / digit for digit in "0123456789abcdef")):
+                make_folder(folder, 0o700)
+        except OSError as error:
+            raise state_error(self.folder, error) from None
 
     def begin(self, feed: str) -> Incoming:
         return Incoming(f"{self.folder}/incoming/{feed}/{next(self._numbers)}")
@@ -91,10 +95,22 @@ class Store:
         """Put a group of files in place, and on disk."""
         for file in files:
             file.sync()
+            file.close()
         for file in files:
             os.replace(file.path, self._place(file.sha256))
         for digit in {file.sha256[0] for file in files}:
             sync(f"{self.folder}/{digit}")
+
+    @contextmanager
+    def guard(self, *, removing: bool = False) -> Iterator[None]:
+        """Held from storing a blob until the ledger refers to it, so that `prune` cannot come
+        between the two."""
+        with file_lock(self.folder.with_name("store.lock"), shared=not removing):
+            yield
+
+    def names(self) -> Iterator[str]:
+        for folder in self.folder.glob("?"):
+            yield from os.listdir(folder)
 
     def _place(self, sha256: str) -> str:
         return f"{self.folder}/{sha256[0]}/{sha256}"

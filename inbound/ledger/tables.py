@@ -69,12 +69,16 @@ documents = Table(
     Column("outcome", Text, nullable=False),
     Column("reason", Text),
     Column("detail", Text),
+    Column("hold", Text),  # a reason that stands until a person lifts it
+    Column("hold_detail", Text),
+    Column("name_id", Text),
     Column("worker_id", Text),
     Column("worker_name", Text),
     Column("category", Text),
     Column("received", Double, nullable=False),
     Column("settled", Double),
     Index("documents_by_worker", "worker_id"),
+    Index("documents_by_blob", "blob"),
     _index("documents_unsettled", "feed", "outcome", where="settled IS NULL"),
     _index("documents_by_root", "root_id", where="root_id IS NOT NULL"),
 )
@@ -87,6 +91,7 @@ arrivals = Table(
     Column("raw_path", LargeBinary, primary_key=True),
     Column("size", BigInteger, nullable=False),
     Column("mtime", BigInteger, nullable=False),
+    Column("root", Integer, nullable=False),  # where in the path the configured folder ends
     Column("document_id", ForeignKey("documents.id")),  # none for a baseline
     sqlite_with_rowid=False,
 )
@@ -141,4 +146,38 @@ deliveries = Table(
     Column("echoed", Boolean, nullable=False),
     Index("deliveries_by_content", "content_key", "worker_id"),
     Index("deliveries_by_document", "document_id"),
+)
+
+# What was done to a document from outside its events, by whom, and when.
+history = Table(
+    "history",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("document_id", ForeignKey("documents.id"), nullable=False),
+    Column("at", Double, nullable=False),
+    Column("who", Text, nullable=False),
+    Column("action", Text, nullable=False),
+    Column("note", Text, nullable=False),
+    Index("history_by_document", "document_id"),
+)
+
+# An `assign` or a `dismiss`, which also binds later arrivals with the same content and ID.
+decisions = Table(
+    "decisions",
+    metadata,
+    Column("feed", Text, primary_key=True),
+    Column("content_key", Text, primary_key=True),
+    Column("name_id", Text, primary_key=True),
+    Column("who", Text, nullable=False),
+    Column("worker_id", Text),  # none for a dismissal
+    Column("worker_wid", Text),
+    Column("fields", JSON, nullable=False),
+)
+
+# Small things to remember between runs, such as where each feed delivers.
+facts = Table(
+    "facts",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("value", JSON, nullable=False),
 )

@@ -10,7 +10,7 @@ from sqlalchemy import Row
 
 from inbound.counts import Summary
 from inbound.ledger.queue import unpacked_tags
-from inbound.model import Document, Fate
+from inbound.model import Delivery, Document, Fate
 from inbound.reasons import Reason
 
 type Record = dict[str, Any]
@@ -37,6 +37,7 @@ def event(summary: Summary) -> Record:
         "command": summary.command,
         "started": instant(summary.started),
         "finished": instant(summary.finished),
+        "backlog": summary.notes.get("backlog"),
     }
 
 
@@ -81,4 +82,15 @@ def planned(feed: str, document: Document) -> Record:
         "outcome": fate.outcome,
         "reason": fate.reason,
         "detail": fate.detail or None,
+    }
+
+
+def checked(delivery: Delivery, fault: Fate | None) -> Record:
+    return {
+        "document": delivery.document_id,
+        "worker_id": delivery.worker.id,
+        "filename": delivery.label.filename,
+        "result": fault.reason if fault else "ok",
+        "detail": fault and fault.detail,
+        "next_step": fault and fault.reason and fault.reason.next_step,
     }

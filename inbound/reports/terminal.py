@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from itertools import chain, islice
@@ -11,7 +11,7 @@ from rich.cells import cell_len
 
 from inbound.counts import OUTCOMES, SUMS, Counts, Summary
 from inbound.ledger.event import Event
-from inbound.text import printable
+from inbound.text import backlog_in_words, printable
 
 _COLOURS = (
     dict.fromkeys(("delivered", "completed", "ok"), 32)
@@ -48,6 +48,13 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]], empty: str = 
         print("  ".join(padded).rstrip())
 
 
+def fields(record: Mapping[str, object]) -> None:
+    width = max(map(len, record))
+    for name, value in record.items():
+        if value not in (None, ""):
+            print(f"{name.replace('_', ' '):<{width}}  {coloured(printable(str(value)))}")
+
+
 def tallies(counts: Counts, terms: Iterable[str]) -> str:
     return ", ".join(f"{counts[term]:,} {term}" for term in terms if counts.get(term))
 
@@ -73,6 +80,8 @@ def summary(event: Summary) -> None:
                 print(f"{counts[term]:>13,} {coloured(term)}")
     if event.finished:
         print("The counts balance." if event.balanced else "THE COUNTS DO NOT BALANCE.")
+    if (backlog := event.notes.get("backlog")) and backlog["documents"]:
+        print(backlog_in_words(**backlog))
 
 
 @contextmanager

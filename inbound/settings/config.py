@@ -9,7 +9,7 @@ from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, Settings
 
 from inbound.errors import UsageError
 from inbound.settings.feed import FeedSettings
-from inbound.settings.values import LocalPath
+from inbound.settings.values import Duration, LocalPath
 from inbound.settings.workday import WorkdaySettings
 
 
@@ -26,6 +26,7 @@ class Config(BaseSettings):
 
     state_dir: LocalPath
     secrets_dir: LocalPath | None = None
+    retention: Duration = 7 * 86400
     workday: WorkdaySettings | None = None
     feeds: dict[str, FeedSettings] = Field(default={})
 

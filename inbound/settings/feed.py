@@ -19,6 +19,7 @@ class FeedSettings(Section):
     regex: Regex | None = None
     id_format: Regex = "[0-9]+"
     tags: Texts = Field(default=[])
+    verify: int | None = Field(default=None, ge=0)
     source: SourceSettings
     content: ContentSettings = Field(default_factory=ContentSettings)
     lookup: LookupSettings
@@ -38,6 +39,13 @@ class FeedSettings(Section):
             if taken := _RESERVED.intersection(pattern.fields):
                 raise ValueError(f"rename the field `{min(taken)}`: templates use that name")
         return self
+
+    @property
+    def sample_size(self) -> int:
+        """A folder's files may be taken away at once, so they are read back only if asked."""
+        if self.verify is not None:
+            return self.verify
+        return 3 if self.deliver.kind == "worker_document" else 0
 
     @property
     def needs_workday(self) -> bool:

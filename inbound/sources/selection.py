@@ -1,16 +1,17 @@
 """Chooses which listed files to fetch. Each file is counted under exactly one term."""
 
 import fnmatch
+import itertools
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import batched
 
 from inbound.ledger import arrivals
 from inbound.ledger.database import Ledger
 from inbound.model import Entry, path_text
 from inbound.settings.source import SourceSettings
+from inbound.sources.markers import Markers
 
 # Hidden files and folders, what operating systems leave behind, and uploads under way.
 _JUNK = re.compile(
@@ -50,7 +51,18 @@ class Globs:
 class Selection:
     new: list[Entry] = field(default_factory=list)  # in the order in which to fetch them
     oversize: list[Entry] = field(default_factory=list)
+    replacing: list[bytes] = field(default_factory=list)  # paths where another file was known
     tally: Counter[str] = field(default_factory=Counter)
+
+    def postpone_unless(self, is_ready: Callable[[Entry], bool]) -> int:
+        ready = [entry for entry in self.new if is_ready(entry)]
+        postponed, self.new = len(self.new) - len(ready), ready
+        self.tally["waiting"] += postponed
+        return postponed
+
+    def postpone_beyond(self, most: int | None) -> int:
+        count = itertools.count(1)
+        return self.postpone_unless(lambda _: next(count) <= most) if most else 0
 
     def postpone_changed(self, later: Iterable[Entry]) -> None:
         """Keep only the files that a later listing shows unchanged."""
@@ -58,26 +70,32 @@ class Selection:
         for entry in later:
             if unseen.get(entry.path) == entry:
                 del unseen[entry.path]
-        self.new = [entry for entry in self.new if entry.path not in unseen]
-        self.tally["waiting"] += len(unseen)
+        self.postpone_unless(lambda entry: entry.path not in unseen)
 
 
 def select(
-    listing: Iterable[Entry], settings: SourceSettings, feed: str, ledger: Ledger | None
+    listing: Iterable[Entry],
+    settings: SourceSettings,
+    markers: Markers | None,
+    feed: str,
+    ledger: Ledger | None,
 ) -> Selection:
     """With no ledger, no file is known."""
     include, exclude = Globs(settings.include), Globs(settings.exclude)
     selection = Selection()
     tally = selection.tally
-    for entries in batched(listing, 2000, strict=False):
+    for entries in itertools.batched(listing, 2000, strict=False):
         wanted = []
         for entry in entries:
             path = path_text(entry.path)
             junk = is_junk(entry.path[entry.root :].decode(errors="replace"))
-            if junk or not include.match(path) or exclude.match(path):
+            is_marker = markers and markers.take(entry)
+            if is_marker or junk or not include.match(path) or exclude.match(path):
                 tally["ignored"] += 1
             else:
                 wanted.append(entry)
+        if markers:
+            markers.files += wanted
         tally["listed"] += len(entries)
         known = {}
         if ledger:
@@ -86,7 +104,10 @@ def select(
         for entry in wanted:
             if known.get(entry.path) == (entry.size, entry.mtime):
                 tally["known"] += 1
-            elif entry.size > settings.max_size:
+                continue
+            if entry.path in known:
+                selection.replacing.append(entry.path)
+            if entry.size > settings.max_size:
                 selection.oversize.append(entry)
             else:
                 selection.new.append(entry)

@@ -11,6 +11,17 @@ ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 def upgrade() -> None:
     op.create_table(
+        "decisions",
+        sa.Column("feed", sa.Text(), nullable=False),
+        sa.Column("content_key", sa.Text(), nullable=False),
+        sa.Column("name_id", sa.Text(), nullable=False),
+        sa.Column("who", sa.Text(), nullable=False),
+        sa.Column("worker_id", sa.Text(), nullable=True),
+        sa.Column("worker_wid", sa.Text(), nullable=True),
+        sa.Column("fields", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("feed", "content_key", "name_id", name=op.f("pk_decisions")),
+    )
+    op.create_table(
         "events",
         sa.Column("id", ID, nullable=False),
         sa.Column("feed", sa.Text(), nullable=False),
@@ -32,6 +43,12 @@ def upgrade() -> None:
         postgresql_where=sa.text("finished IS NULL"),
     )
     op.create_table(
+        "facts",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("value", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("name", name=op.f("pk_facts")),
+    )
+    op.create_table(
         "documents",
         sa.Column("id", ID, nullable=False),
         sa.Column("feed", sa.Text(), nullable=False),
@@ -50,6 +67,9 @@ def upgrade() -> None:
         sa.Column("outcome", sa.Text(), nullable=False),
         sa.Column("reason", sa.Text(), nullable=True),
         sa.Column("detail", sa.Text(), nullable=True),
+        sa.Column("hold", sa.Text(), nullable=True),
+        sa.Column("hold_detail", sa.Text(), nullable=True),
+        sa.Column("name_id", sa.Text(), nullable=True),
         sa.Column("worker_id", sa.Text(), nullable=True),
         sa.Column("worker_name", sa.Text(), nullable=True),
         sa.Column("category", sa.Text(), nullable=True),
@@ -62,6 +82,7 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["root_id"], ["documents.id"], name=op.f("fk_documents_root_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_documents")),
     )
+    op.create_index("documents_by_blob", "documents", ["blob"])
     op.create_index(
         "documents_by_root",
         "documents",
@@ -83,6 +104,7 @@ def upgrade() -> None:
         sa.Column("raw_path", sa.LargeBinary(), nullable=False),
         sa.Column("size", sa.BigInteger(), nullable=False),
         sa.Column("mtime", sa.BigInteger(), nullable=False),
+        sa.Column("root", sa.Integer(), nullable=False),
         sa.Column("document_id", ID, nullable=True),
         sa.ForeignKeyConstraint(
             ["document_id"], ["documents.id"], name=op.f("fk_arrivals_document_id")
@@ -133,6 +155,20 @@ def upgrade() -> None:
         sqlite_with_rowid=False,
     )
     op.create_index("event_documents_by_document", "event_documents", ["document_id"])
+    op.create_table(
+        "history",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("document_id", ID, nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("who", sa.Text(), nullable=False),
+        sa.Column("action", sa.Text(), nullable=False),
+        sa.Column("note", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["document_id"], ["documents.id"], name=op.f("fk_history_document_id")
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_history")),
+    )
+    op.create_index("history_by_document", "history", ["document_id"])
     op.create_table(
         "messages",
         sa.Column("id", ID, nullable=False),

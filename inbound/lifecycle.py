@@ -1,0 +1,65 @@
+"""How an event begins and ends, also when its process did not live to end it."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from inbound.counts import Summary
+from inbound.errors import InboundError, Stopped
+from inbound.ledger import queries
+from inbound.ledger.corrections import close_corrected
+from inbound.ledger.event import Event
+from inbound.model import Level
+from inbound.text import backlog_in_words
+from inbound.wiring import Feed
+
+
+def open_event(feed: Feed, command: str) -> Event:
+    """Call with the feed's lock held."""
+    interrupted = Event.left_open(feed.ledger, feed.name)
+    event = Event.open(feed.ledger, feed.name, command)
+    for old in interrupted:
+        warnings = list(queries.messages(feed.ledger, old.id, everything=False))
+        with event.batch() as batch:
+            batch.say(
+                Level.INFO, f"Event {old.id} was interrupted. Its warnings are repeated here."
+            )
+            for row in warnings:
+                if row.level != Level.CRITICAL:
+                    event.notes["attention"] = True
+                    batch.say(Level(row.level), row.text, document=row.document_id)
+        old.say(Level.CRITICAL, f"Its process ended without warning. Event {event.id} closed it.")
+        close_event(feed, old)
+    return event
+
+
+def close_event(feed: Feed, event: Event) -> Summary:
+    if event.counts["retrieved"] or event.counts["resumed"]:
+        with recording(event):
+            close_corrected(event, feed.site.store)
+    documents, oldest = queries.backlog(feed.ledger, feed.name)
+    age = round(time.time() - oldest) if oldest else 0
+    event.notes["backlog"] = {"documents": documents, "oldest_seconds": age}
+    if documents:
+        event.say(Level.INFO, backlog_in_words(documents, age))
+    return event.close()
+
+
+@contextmanager
+def recording(event: Event, only: type[InboundError] | None = None) -> Iterator[None]:
+    """Trouble ends the block, and becomes one of the event's messages."""
+    try:
+        yield
+    except Exception as error:
+        if only and not isinstance(error, only):
+            raise
+        if isinstance(error, Stopped):
+            event.notes["attention"] = True
+            event.say(Level.WARNING, "Stopped on request. The next run resumes what is left.")
+        elif isinstance(error, InboundError):
+            event.notes["exit_status"] = error.exit_status
+            event.say(Level.CRITICAL, f"{str(error).rstrip('.')}.")
+        else:
+            event.say(Level.CRITICAL, f"inbound has a fault ({type(error).__name__}).")
+            event.close()
+            raise
