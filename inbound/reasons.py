@@ -38,6 +38,15 @@ class Reason(StrEnum):
     ALREADY_DELIVERED = "already_delivered", "duplicate", (
         "Nothing to do: the worker already has this file.")
 
+    HAS_PARTS = "has_parts", "expanded", (
+        "Nothing to do: each of its parts is a document with its own outcome.")
+
+    JUNK = "junk", "skipped", (
+        "Nothing to do, unless the feed's `exclude` should not have matched it.")
+    SKIPPED_PAGE = "skipped_page", "skipped", (
+        "Nothing to do, unless `skip_pages` should not have matched it.")
+    MANIFEST = "manifest", "skipped", (
+        "Nothing to do: it was read, and is not for a worker.")
     DISMISSED_BEFORE = "dismissed_before", "skipped", (
         "Nothing to do, unless it was dismissed in error: then `retry` it.")
 
@@ -59,6 +68,20 @@ class Reason(StrEnum):
         "Ask the sender to export the file again, with its pages.")
     TOO_LARGE = "too_large", "rejected", (
         "Ask the sender for a smaller file, or raise `max_size` if the destination allows it.")
+    ZIP_LIMIT = "zip_limit", "rejected", (
+        "Ask the sender for smaller or flatter archives, or raise the limit and `retry` it.")
+    NEEDS_PASSWORD = "needs_password", "rejected", (
+        "Set `content.password` to the sender's password, and `retry` it.")
+    PGP_NO_KEY = "pgp_no_key", "rejected", (
+        "Add its key to `pgp.keys` and `retry` it, or give the sender your public key.")
+    PGP_NO_INTEGRITY = "pgp_no_integrity", "rejected", (
+        "Ask the sender to add integrity protection, or set `pgp.require_mdc = false`.")
+    PGP_SIGNATURE = "pgp_signature", "rejected", (
+        "Ask the sender whether it is theirs, and check `pgp.signer`.")
+    BAD_MANIFEST = "bad_manifest", "rejected", (
+        "Ask the sender for a corrected manifest, or correct `[manifest]` and `retry` it.")
+    NOT_IN_MANIFEST = "not_in_manifest", "rejected", (
+        "Ask the sender for a manifest that lists it and `retry` it, or `assign` it.")
     TEMPLATE_FAILED = "template_failed", "rejected", (
         "Correct the template and `retry` it, or have the file renamed.")
 
@@ -67,6 +90,20 @@ class Reason(StrEnum):
 
     SEVERAL_WORKERS = "several_workers", "held", (
         "`assign` it, with --wid for the worker who is meant.")
+    NAMES_ANOTHER = "names_another", "held", (
+        "Look at the file, and `assign` it to the worker whom it is about.")
+    NAMES_SEVERAL = "names_several", "held", (
+        "Ask the sender for a file with one person's pages, and `dismiss` this one.")
+    NOT_CONFIRMED = "not_confirmed", "held", (
+        "Look at the file, and `assign` it to the worker whom it is about.")
+    UNCLEAR_PAGE = "unclear_page", "held", (
+        "Set `continuation_pages`, `pages_per_worker` or `skip_pages` and `retry`, or `assign` it.")
+    SENT_TO_ANOTHER = "sent_to_another", "held", (
+        "Set `shared_content` if one file is for many people and `retry` it, or `assign` it.")
+    LIKELY_REEXPORT = "likely_reexport", "held", (
+        "`dismiss` it, or `assign` it if the worker should have both.")
+    FOREIGN_BATCH = "foreign_batch", "held", (
+        "Ask the sender whose batch this is, then `dismiss` it or `retry` it by number.")
     PARSER_LIMIT = "parser_limit", "held", (
         "Look at the file, and if it is sound raise `content.timeout` or `content.max_memory`.")
     UPLOAD_UNKNOWN = "upload_unknown", "held", (
