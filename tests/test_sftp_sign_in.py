@@ -179,7 +179,7 @@ def test_a_server_with_only_sha1_says_so_and_no_traceback_is_logged(reaches, tmp
     try:
         with (
             Sshd(tmp_path / "old", ["KexAlgorithms diffie-hellman-group14-sha1"]) as server,
-            pytest.raises(SourceError, match="SHA-1"),
+            pytest.raises(SourceError, match=r"SHA-1.*`ssh_command`"),
         ):
             reaches(server)
     finally:

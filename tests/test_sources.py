@@ -25,6 +25,7 @@ class Basket:
 
     def __init__(self, commit=lambda future: future.set_result(None)):
         self.commit, self.begun, self.ends, self.kept = commit, [], {}, {}
+        self.synced = []
 
     def begin(self, entry):
         self.begun.append(os.path.basename(entry.path).decode(errors="replace"))
@@ -43,8 +44,11 @@ class _Download:
         assert self.name not in self.basket.ends
         self.basket.ends[self.name] = how
 
-    def keep(self):
-        self._end("kept")
+    def sync(self):
+        self.basket.synced.append(self.name)
+
+    def keep(self, flaw=None):
+        self._end(f"flawed: {flaw}" if flaw else "kept")
         self.basket.kept[self.name] = bytes(self.content)
         self.basket.commit(future := Future())
         return future

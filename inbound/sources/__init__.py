@@ -2,20 +2,26 @@
 
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
-from typing import Protocol
+from enum import Enum, auto
+from typing import NamedTuple, Protocol
 
 from inbound.model import Entry
 
 
 class Download(Protocol):
-    """One file on its way into the store. Exactly one of the last three calls ends it."""
+    """One file on its way into the store. One `keep`, `unreadable` or `postpone` ends it."""
 
     def write(self, data: bytes | memoryview) -> None:
         """Append the next bytes."""
 
-    def keep(self) -> Future[None]:
+    def sync(self) -> None:
+        """Put the bytes so far on disk, before closing a file that did not come out whole."""
+
+    def keep(self, flaw: str | None = None) -> Future[None]:
         """The file is whole. Close it at the source only once the future is done: some servers
-        delete a file when it is closed, and by then our copy is synced and recorded."""
+        delete a file when it is closed, and by then our copy is synced and recorded.
+
+        With a `flaw` it is not whole, but the source no longer has it: it is kept and held."""
 
     def unreadable(self, why: str) -> None:
         """The file could not be read whole. It is tried again in the next run."""
@@ -32,6 +38,20 @@ class Intake(Protocol):
         """True once the run must end soon: postpone what is under way, and return."""
 
 
+class Removal(NamedTuple):
+    """A delivered file that is to leave the source."""
+
+    entry: Entry  # as it was listed when it was fetched
+    sha256: str | None  # None for a marker, which was never read
+    archive: bytes | None  # the path to move it to, or None to delete it
+
+
+class Tidied(Enum):
+    REMOVED = auto()
+    GONE = auto()  # it was not there any more
+    CHANGED = auto()  # another file has its name, and was left alone
+
+
 class Source(Protocol):
     """Used by one thread at a time. Raises `SourceError` when the source as a whole fails."""
 
@@ -40,5 +60,10 @@ class Source(Protocol):
 
     def fetch(self, entries: Iterable[Entry], intake: Intake) -> None:
         """Stream each file into the intake, and keep them in the order given."""
+
+    def tidy(self, removals: Iterable[Removal]) -> Iterator[tuple[Removal, Tidied | str]]:
+        """Remove each file, only if it is still the one that was fetched. Never overwrites.
+
+        Results come in any order. A text says why a file had to stay."""
 
     def close(self) -> None: ...

@@ -11,7 +11,8 @@ from itertools import batched
 
 from inbound.model import Entry
 from inbound.settings.source import LocalSettings
-from inbound.sources import Download, Intake
+from inbound.sources import Download, Intake, Removal, Tidied
+from inbound.sources.local_tidy import tidy
 from inbound.sources.walk import Item, inside, kind_of, walk
 
 _READ_SIZE = 1024**2
@@ -31,7 +32,7 @@ class LocalSource:
         self._settings = settings
 
     def list(self) -> Iterator[Entry]:
-        return walk(_Disk(), self._settings.folders, self._settings.recursive)
+        return walk(_Disk(), self._settings)
 
     def fetch(self, entries: Iterable[Entry], intake: Intake) -> None:
         unsynced: deque[Future[None]] = deque()
@@ -54,6 +55,9 @@ class LocalSource:
                 unsynced.popleft().result()
         for kept in unsynced:
             kept.result()
+
+    def tidy(self, removals: Iterable[Removal]) -> Iterator[tuple[Removal, Tidied | str]]:
+        return tidy(removals)
 
     def close(self) -> None:
         """Nothing stays open between calls."""

@@ -4,11 +4,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from inbound.sources.sftp_session import Session
+from inbound.sources.sftp_link import Link
+from inbound.sources.sftp_session import Lost, Session
 from inbound.sources.walk import Item, Kind
 
 _MAX_REQUESTS = 512
 _MAX_READS_OF_A_FOLDER = 64
+
+type _Found = tuple[bytes, list[Item] | OSError]
 
 
 @dataclass(slots=True)
@@ -21,31 +24,34 @@ class _Scan:
 
 
 class RemoteTree:
-    def __init__(self, session: Session) -> None:
-        self._session = session
-        self._handles = 0
-        self._scanning = 0
-        self._found: list[tuple[bytes, list[Item] | OSError]] = []
+    """After a lost connection it goes on with the folders and paths that are still open."""
 
-    def scan(self, folders: Iterable[bytes]) -> Iterator[tuple[bytes, list[Item] | OSError]]:
-        for path in folders:
-            while self._handles >= self._session.max_handles:
-                yield from self._exchange()
-            self._handles += 1
-            self._scanning += 1
-            self._session.open_folder(path, partial(self._opened, _Scan(path)))
-        while self._scanning:  # the last closes travel with whatever is asked next
-            yield from self._exchange()
+    def __init__(self, link: Link) -> None:
+        self._link = link
+
+    def scan(self, folders: Iterable[bytes]) -> Iterator[_Found]:
+        unfinished: dict[bytes, set[bytes]] = {path: set() for path in folders}
+        while unfinished:
+            try:
+                yield from _Scans(self._link, unfinished).run()
+            except Lost as error:
+                self._link.recover(error)
 
     def resolve(self, paths: list[bytes]) -> list[Item | OSError]:
         reals: dict[bytes, bytes | OSError] = {}
         facts: dict[bytes, Item | OSError] = {}
-        for path in paths:
-            self._wait(_MAX_REQUESTS)
-            self._session.real_path(path, partial(reals.__setitem__, path))
-            self._session.stat(path, partial(facts.__setitem__, path))
-        if paths:
-            self._wait(0)
+        while rest := [path for path in paths if path not in reals or path not in facts]:
+            try:
+                session = self._link.session()
+                for path in rest:
+                    _wait(session, _MAX_REQUESTS)
+                    session.real_path(path, partial(reals.__setitem__, path))
+                    session.stat(path, partial(facts.__setitem__, path))
+                _wait(session, 0)
+            except Lost as error:
+                if rest[0] in reals and rest[0] in facts:
+                    self._link.progress()
+                self._link.recover(error)
 
         # If not even a stat tells a folder from a file, a folder is what can be listed.
         untyped = {p for p, f in facts.items() if isinstance(f, Item) and f.kind is Kind.UNKNOWN}
@@ -63,20 +69,31 @@ class RemoteTree:
 
         return [target(path) for path in paths]
 
-    def _wait(self, unanswered: int) -> None:
-        while self._session.unanswered > unanswered:
-            self._session.exchange()
 
-    def _exchange(self) -> list[tuple[bytes, list[Item] | OSError]]:
-        self._session.exchange()
-        found, self._found = self._found, []
-        return found
+def _wait(session: Session, unanswered: int) -> None:
+    while session.unanswered > unanswered:
+        session.exchange()
+
+
+class _Scans:
+    """One connection's share. `unfinished` holds the names that each folder has given so far."""
+
+    def __init__(self, link: Link, unfinished: dict[bytes, set[bytes]]) -> None:
+        self._link, self._session, self._unfinished = link, link.session(), unfinished
+        self._found: list[_Found] = []
+
+    def run(self) -> Iterator[_Found]:
+        for path in self._unfinished:
+            self._session.open_folder(path, partial(self._opened, _Scan(path)))
+        while self._unfinished:  # the last closes travel with whatever is asked next
+            self._session.exchange()
+            found, self._found = self._found, []
+            yield from found
 
     def _opened(self, scan: _Scan, handle: bytes | OSError) -> None:
         if isinstance(handle, OSError):
             self._found.append((scan.path, handle))
-            self._handles -= 1
-            self._scanning -= 1
+            del self._unfinished[scan.path]
         else:
             scan.handle = handle
             self._read(scan, 2)  # a small folder's names, and its end
@@ -89,7 +106,11 @@ class RemoteTree:
     def _listed(self, scan: _Scan, items: list[Item] | OSError | None) -> None:
         scan.reading -= 1
         if isinstance(items, list) and items:
-            self._found.append((scan.path, list(_named(items))))
+            seen = self._unfinished[scan.path]
+            if new := [item for item in _named(items) if item.name not in seen]:
+                seen.update(item.name for item in new)
+                self._found.append((scan.path, new))
+                self._link.progress()
             scan.batches += 1
             if not scan.ended and (scan.batches > 1 or not scan.reading):
                 room = min(
@@ -101,11 +122,9 @@ class RemoteTree:
                 self._found.append((scan.path, items))
             scan.ended = True
         if not scan.reading:
-            self._scanning -= 1
-            self._session.close(scan.handle, self._closed)
-
-    def _closed(self, _: OSError | None) -> None:
-        self._handles -= 1
+            del self._unfinished[scan.path]
+            self._link.progress()
+            self._session.close(scan.handle, lambda _: None)
 
 
 def _named(items: list[Item]) -> Iterator[Item]:

@@ -4,38 +4,34 @@ The protocol is draft-ietf-secsh-filexfer-02, and `limits@openssh.com` is in Ope
 A request only joins a queue. `exchange` sends the queue, and hands each reply to its callback.
 """
 
-import errno
 import struct
 import time
 from collections.abc import Callable
 from typing import Any, Protocol
 
 from inbound.errors import SourceError
-from inbound.sources.walk import Item, Kind, kind_of
-from inbound.text import printable
+from inbound.sources.sftp_fields import U32, Fields
+from inbound.sources.sftp_window import Request, Traffic, Window
+from inbound.sources.walk import Item
 
 INIT, VERSION, OPEN, CLOSE, READ = 1, 2, 3, 4, 5
 OPENDIR, READDIR, REALPATH, STAT, EXTENDED = 11, 12, 16, 17, 200
+REMOVE, MKDIR, RENAME = 13, 14, 18
 STATUS, HANDLE, DATA, NAME, ATTRS, EXTENDED_REPLY = 101, 102, 103, 104, 105, 201
 
 _OK, _EOF = 0, 1
-_REFUSALS = {
-    2: (errno.ENOENT, "No such file"),
-    3: (errno.EACCES, "Permission denied"),
-    10: (errno.ENOENT, "No such path"),  # from a later version, yet some servers send it
-}
-_LS_KINDS = {b"-": Kind.FILE, b"d": Kind.FOLDER, b"l": Kind.LINK} | dict.fromkeys(
-    (b"b", b"c", b"p", b"s"), Kind.SPECIAL
-)
 _LIMITS = b"limits@openssh.com"
 _MAX_PACKET = 16 * 1024**2
 _MAX_READ = 256 * 1024
 
-_U32, _U64 = struct.Struct(">I"), struct.Struct(">Q")
 _HEAD = struct.Struct(">IBI")  # length, type, request ID
 _RANGE = struct.Struct(">QI")
 
 type Then[T] = Callable[[T | OSError], object]
+
+
+class Lost(SourceError):
+    """The connection broke or fell silent. Another may do better."""
 
 
 class Stream(Protocol):
@@ -49,19 +45,20 @@ class Stream(Protocol):
     @property
     def alive(self) -> bool: ...
 
+    def last_words(self) -> str:
+        """What to add to an error about this connection."""
+
     def close(self) -> None: ...
 
 
 class Session:
-    def __init__(self, stream: Stream, server: str, timeout: float) -> None:
+    def __init__(self, stream: Stream, server: str, timeout: float, window: Window) -> None:
         self.stream = stream
         self.read_size = 32 * 1024  # every server must take this
-        self.max_handles = 256
+        self.traffic = Traffic(window)
         self.extensions: set[bytes] = set()
         self._server, self._timeout = server, timeout
-        self._last_id = 0
         self._queue = [_HEAD.pack(5, INIT, 3)]
-        self._waiting: dict[int, tuple[int, Callable[[_Fields], Any], Then[Any]]] = {}
         self._pieces: list[bytes] = []
         self._missing = 4  # bytes that must arrive before there is anything to decode
         self._silence = 0.0
@@ -69,39 +66,52 @@ class Session:
         while not self._greeted:
             self.exchange()
         if _LIMITS in self.extensions:
-            self._ask(EXTENDED, _string(_LIMITS), EXTENDED_REPLY, _Fields.limits, self._set_limits)
+            self._ask(EXTENDED, _string(_LIMITS), EXTENDED_REPLY, Fields.limits, self._set_limits)
 
     @property
     def unanswered(self) -> int:
-        return len(self._waiting)
+        """An open that must wait for other files to be closed is not counted."""
+        self._queue_what_is_due()
+        return self.traffic.unanswered
 
     def open(self, path: bytes, then: Then[bytes]) -> None:
-        for_reading = _U32.pack(1) + _U32.pack(0)
-        self._ask(OPEN, _string(path) + for_reading, HANDLE, _Fields.string, then)
+        for_reading = U32.pack(1) + U32.pack(0)
+        self._ask(OPEN, _string(path) + for_reading, HANDLE, Fields.string, then)
 
     def read(self, handle: bytes, offset: int, size: int, then: Then[memoryview | None]) -> None:
         """The reply is None at the end of the file."""
-        self._ask(READ, _string(handle) + _RANGE.pack(offset, size), DATA, _Fields.view, then)
+        self._ask(READ, _string(handle) + _RANGE.pack(offset, size), DATA, Fields.view, then)
 
     def close(self, handle: bytes, then: Then[None]) -> None:
-        self._ask(CLOSE, _string(handle), STATUS, _Fields.view, then)
+        self._ask(CLOSE, _string(handle), STATUS, Fields.view, then)
 
     def open_folder(self, path: bytes, then: Then[bytes]) -> None:
-        self._ask(OPENDIR, _string(path), HANDLE, _Fields.string, then)
+        self._ask(OPENDIR, _string(path), HANDLE, Fields.string, then)
 
     def read_folder(self, handle: bytes, then: Then[list[Item] | None]) -> None:
         """The reply is None at the end of the folder."""
-        self._ask(READDIR, _string(handle), NAME, _Fields.items, then)
+        self._ask(READDIR, _string(handle), NAME, Fields.items, then)
 
     def real_path(self, path: bytes, then: Then[bytes]) -> None:
-        self._ask(REALPATH, _string(path), NAME, _Fields.first_name, then)
+        self._ask(REALPATH, _string(path), NAME, Fields.first_name, then)
 
     def stat(self, path: bytes, then: Then[Item]) -> None:
-        self._ask(STAT, _string(path), ATTRS, _Fields.attributes, then)
+        self._ask(STAT, _string(path), ATTRS, Fields.attributes, then)
+
+    def rename(self, old: bytes, new: bytes, then: Then[None]) -> None:
+        """The protocol forbids it to overwrite, yet on some servers it does."""
+        self._ask(RENAME, _string(old) + _string(new), STATUS, Fields.view, then)
+
+    def remove(self, path: bytes, then: Then[None]) -> None:
+        self._ask(REMOVE, _string(path), STATUS, Fields.view, then)
+
+    def make_folder(self, path: bytes, then: Then[None]) -> None:
+        self._ask(MKDIR, _string(path) + U32.pack(0), STATUS, Fields.view, then)
 
     def exchange(self) -> None:
         """Send the queue, and take the replies that arrive within a moment."""
         started = time.monotonic()
+        self._queue_what_is_due()
         try:
             if self._queue:
                 self.stream.send(b"".join(self._queue))
@@ -110,9 +120,10 @@ class Session:
         except TimeoutError:
             raise self._silent() from None
         except OSError:
-            raise SourceError(
+            raise Lost(
                 f"The connection to {self._server} was lost. Run again: nothing is fetched twice. "
                 "If it keeps happening, ask the server's owner what its log says."
+                + self.stream.last_words()
             ) from None
         self._silence = 0 if data else self._silence + time.monotonic() - started
         if self._silence >= self._timeout:
@@ -124,61 +135,66 @@ class Session:
                 self._take_packets()
 
     def _ask(
-        self, kind: int, body: bytes, reply: int, decode: Callable[[_Fields], Any], then: Then[Any]
+        self, kind: int, body: bytes, reply: int, decode: Callable[[Fields], Any], then: Then[Any]
     ) -> None:
-        self._last_id = (self._last_id + 1) & 0xFFFFFFFF
-        self._waiting[self._last_id] = reply, decode, then
-        self._queue.append(_HEAD.pack(5 + len(body), kind, self._last_id) + body)
+        self.traffic.add(Request(kind, body, reply, decode, then, reply == HANDLE, kind == CLOSE))
+
+    def _queue_what_is_due(self) -> None:
+        for number, request in self.traffic.due():
+            self._queue.append(_HEAD.pack(5 + len(request.body), request.kind, number))
+            self._queue.append(request.body)
 
     def _take_packets(self) -> None:
         data = memoryview(b"".join(self._pieces))
         while True:
-            end = 4 + _U32.unpack_from(data)[0] if len(data) >= 4 else _HEAD.size
+            end = 4 + U32.unpack_from(data)[0] if len(data) >= 4 else _HEAD.size
             if not _HEAD.size <= end <= _MAX_PACKET:
                 raise self._garbled()
             if len(data) < end:
                 break
             try:
-                then, reply = self._decode(data[:end])
+                number, reply = self._decode(data[:end])
             except struct.error, KeyError:
                 raise self._garbled() from None
-            then(reply)
+            if self._greeted:
+                self.traffic.answer(number, reply)
+            else:
+                self.extensions, self._greeted = reply, True
             data = data[end:]
         self._pieces = [bytes(data)] if data else []
         self._missing = (end if len(data) >= 4 else 4) - len(data)
 
-    def _decode(self, packet: memoryview) -> tuple[Then[Any], Any]:
+    def _decode(self, packet: memoryview) -> tuple[int, Any]:
         _, kind, number = _HEAD.unpack_from(packet)
-        fields = _Fields(packet, _HEAD.size)
+        fields = Fields(packet, _HEAD.size)
         if not self._greeted:
             if kind != VERSION or number != 3:
                 raise self._garbled()
-            return self._greet, fields.extensions()
-        expected, decode, then = self._waiting.pop(number)
+            return number, fields.extensions()
+        request = self.traffic.sent[number]
+        expected, decode = request.reply, request.decode
         if kind == STATUS:
             code = fields.number()
             if code == _OK and expected == STATUS:
-                return then, None
-            if code == _EOF and decode in (_Fields.view, _Fields.items):
-                return then, None
-            return then, fields.refusal(code)
+                return number, None
+            if code == _EOF and decode in (Fields.view, Fields.items):
+                return number, None
+            return number, fields.refusal(code)
         if kind != expected:
             raise self._garbled()
-        return then, decode(fields)
-
-    def _greet(self, extensions: Any) -> None:
-        self.extensions, self._greeted = extensions, True
+        return number, decode(fields)
 
     def _set_limits(self, limits: tuple[int, int] | OSError) -> None:
         if not isinstance(limits, OSError):
             read_size, handles = limits  # zero means that the server does not say
             self.read_size = min(read_size or self.read_size, _MAX_READ)
-            self.max_handles = min(handles or self.max_handles, self.max_handles)
+            self.traffic.limit_handles(handles)
 
-    def _silent(self) -> SourceError:
-        return SourceError(
+    def _silent(self) -> Lost:
+        return Lost(
             f"{self._server} did not answer for {self._timeout:g}s. "
             "Run again, or raise the source's `timeout` if the server is just slow."
+            + self.stream.last_words()
         )
 
     def _garbled(self) -> SourceError:
@@ -189,66 +205,4 @@ class Session:
 
 
 def _string(value: bytes) -> bytes:
-    return _U32.pack(len(value)) + value
-
-
-class _Fields:
-    """Reads a reply from left to right. Raises struct.error if the reply ends early."""
-
-    __slots__ = ("_at", "_packet")
-
-    def __init__(self, packet: memoryview, at: int) -> None:
-        self._packet, self._at = packet, at
-
-    def number(self, shape: struct.Struct = _U32) -> int:
-        value: int = shape.unpack_from(self._packet, self._at)[0]
-        self._at += shape.size
-        return value
-
-    def view(self) -> memoryview:
-        start = self._at + 4
-        self._at = start + _U32.unpack_from(self._packet, self._at)[0]
-        if self._at > len(self._packet):
-            raise struct.error
-        return self._packet[start : self._at]
-
-    def string(self) -> bytes:
-        return self.view().tobytes()
-
-    def extensions(self) -> set[bytes]:
-        names = set()
-        while self._at < len(self._packet):
-            names.add(self.string())
-            self.view()
-        return names
-
-    def limits(self) -> tuple[int, int]:
-        _packet, read_size, _write, handles = (self.number(_U64) for _ in range(4))
-        return read_size, handles
-
-    def refusal(self, code: int) -> OSError:
-        number, text = _REFUSALS.get(code, (errno.EIO, f"SFTP status {code}"))
-        said = self.string() if self._at < len(self._packet) else b""  # old servers send no text
-        return OSError(number, printable(said[:200]) or text)
-
-    def first_name(self) -> bytes:
-        self.number()
-        return self.string()
-
-    def items(self) -> list[Item]:
-        return [self.attributes(self.string(), self.view()) for _ in range(self.number())]
-
-    def attributes(self, name: bytes = b"", ls_line: bytes | memoryview = b"") -> Item:
-        flags = self.number()
-        size = self.number(_U64) if flags & 1 else 0
-        if flags & 2:  # owner and group
-            self._at += 8
-        kind = kind_of(self.number() if flags & 4 else 0)
-        mtime = self.number(_U64) & 0xFFFFFFFF if flags & 8 else 0  # the upper half is atime
-        for _ in range(2 * self.number() if flags & 0x80000000 else 0):
-            self.view()
-        if kind is Kind.UNKNOWN and len(ls_line) > 10 and set(ls_line[1:10]) <= set(b"rwxsStT-"):
-            kind = _LS_KINDS.get(bytes(ls_line[:1]), kind)
-        if kind is Kind.FILE and name and not flags & 1:
-            kind = Kind.UNKNOWN  # listed without a size, so it needs a stat
-        return Item(name, kind, size, mtime * 10**9)
+    return U32.pack(len(value)) + value

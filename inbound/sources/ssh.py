@@ -12,6 +12,7 @@ from paramiko.ssh_exception import IncompatiblePeer
 from inbound.errors import SourceError
 from inbound.settings.source import SftpSettings
 from inbound.sources.host_keys import HostKeys
+from inbound.sources.sftp_session import Lost
 from inbound.sources.sign_in import Credentials
 from inbound.text import printable
 
@@ -55,6 +56,9 @@ class SshStream:
     def alive(self) -> bool:
         channel = self._channel
         return self._transport.is_active() and not (channel.closed or channel.eof_received)
+
+    def last_words(self) -> str:
+        return ""
 
     def close(self) -> None:
         self._transport.close()
@@ -150,7 +154,7 @@ def _dial(host: str, port: int, timeout: float) -> socket.socket:
         connection = socket.create_connection((host, port), timeout)
     except (OSError, UnicodeError) as error:
         why = getattr(error, "strerror", None) or error
-        raise SourceError(
+        raise Lost(
             f"Cannot connect to {server_name(host, port)}: {why}. "
             "Check `host` and `port`, and that the server's firewall admits this machine."
         ) from None
@@ -181,15 +185,17 @@ def _step(
     except IncompatiblePeer as error:
         raise SourceError(
             f"{server} shares no algorithm with us: {printable(str(error))}. It may offer only "
-            "SHA-1, which is no longer safe. Ask its owner to enable current algorithms."
+            "SHA-1, which is no longer safe. Ask its owner to enable current algorithms. Until "
+            "then, the source's `ssh_command` can reach it with the system's ssh, such as "
+            '"ssh -o KexAlgorithms=+diffie-hellman-group14-sha1 -o HostKeyAlgorithms=+ssh-rsa".'
         ) from None
     except (SSHException, EOFError, OSError, ValueError) as error:
         if late.is_set():
-            raise SourceError(
+            raise Lost(
                 f"{server} did not answer for {timeout:g}s during {doing}. "
                 "Run again, or raise the source's `timeout` if the server is just slow."
             ) from None
         why = printable(str(error)[:200]).rstrip(".") or "it closed the connection"
-        raise SourceError(f"{server} failed during {doing}: {why}. {advice}") from None
+        raise Lost(f"{server} failed during {doing}: {why}. {advice}") from None
     finally:
         timer.cancel()

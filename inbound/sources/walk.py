@@ -15,6 +15,7 @@ from typing import NamedTuple, Protocol
 
 from inbound.errors import SourceError
 from inbound.model import Entry
+from inbound.settings.source import SourceSettings
 from inbound.text import printable
 
 MAX_DEPTH = 64
@@ -64,6 +65,7 @@ class _Folder(NamedTuple):
     real: bytes
     top: bytes  # the real path of the configured folder, up to its first glob
     root: int
+    archive: bytes | None  # its real path
     depth: int = 0
 
     def child(self, name: bytes, real: bytes | None = None) -> _Folder:
@@ -73,7 +75,12 @@ class _Folder(NamedTuple):
                 f"{MAX_DEPTH} deep. Look for a loop there, or name the folders in `folders`."
             )
         real = real or join(self.real, name)
-        return _Folder(join(self.path, name), real, self.top, self.root, self.depth + 1)
+        return _Folder(
+            join(self.path, name), real, self.top, self.root, self.archive, self.depth + 1
+        )
+
+    def archived(self, real: bytes) -> bool:
+        return self.archive is not None and inside(join(real, b""), self.archive)
 
 
 type _Search = tuple[_Folder, tuple[str, ...]]  # a folder, and the parts of a glob still to match
@@ -83,9 +90,9 @@ def inside(path: bytes, folder: bytes) -> bool:
     return path.startswith(join(folder, b""))
 
 
-def walk(tree: Tree, patterns: list[str], recursive: bool) -> Iterator[Entry]:
+def walk(tree: Tree, settings: SourceSettings) -> Iterator[Entry]:
     chosen: dict[bytes, _Folder] = {}
-    for search in _starts(tree, patterns):
+    for search in _starts(tree, settings):
         # Of two ways to one folder, the same one must win in every run: a path is an identity.
         for folder in sorted(_matches(tree, search), key=lambda f: (_linked(f), f.path)):
             chosen.setdefault(folder.real, folder)
@@ -95,7 +102,7 @@ def walk(tree: Tree, patterns: list[str], recursive: bool) -> Iterator[Entry]:
         for folder, item, real in _contents(tree, level):
             if item.kind is Kind.FILE:
                 yield Entry(join(folder.path, item.name), item.size, item.mtime, folder.root)
-            elif item.kind is Kind.FOLDER and recursive:
+            elif item.kind is Kind.FOLDER and settings.recursive:
                 # A link leads to a folder that the walk reaches by its own name.
                 child = folder.child(item.name)
                 if real in (None, child.real) and child.real not in chosen:
@@ -122,9 +129,12 @@ def _split(pattern: str) -> tuple[bytes, tuple[str, ...]]:
     return path or b".", parts
 
 
-def _starts(tree: Tree, patterns: list[str]) -> Iterator[_Search]:
-    splits = [_split(pattern) for pattern in patterns]
-    targets = tree.resolve([path for path, _ in splits])
+def _starts(tree: Tree, settings: SourceSettings) -> Iterator[_Search]:
+    splits = [_split(pattern) for pattern in settings.folders]
+    archive = os.fsencode(settings.archive_to) if settings.archive_to else None
+    targets = tree.resolve([path for path, _ in splits] + ([archive] if archive else []))
+    if archive and isinstance(found := targets.pop(), Item):
+        archive = found.name
     for (path, parts), target in zip(splits, targets, strict=True):
         if isinstance(target, FileNotFoundError):
             raise _unlistable(path, target)
@@ -136,7 +146,13 @@ def _starts(tree: Tree, patterns: list[str]) -> Iterator[_Search]:
         real = target.name if isinstance(target, Item) else path  # some servers only list
         if not path.startswith(b"/") or b".." in path.split(b"/"):
             path = real
-        yield _Folder(path, real, real, len(join(path, b""))), parts
+        folder = _Folder(path, real, real, len(join(path, b"")), archive)
+        if folder.archived(real):
+            raise SourceError(
+                f"The source folder {printable(path)} is `archive_to`, or lies within it. "
+                "Give the archive a folder of its own."
+            )
+        yield folder, parts
 
 
 def _matches(tree: Tree, start: _Search) -> Iterator[_Folder]:
@@ -180,6 +196,8 @@ def _fits(name: str, part: str) -> bool:
 
 def _stays(folder: _Folder, target: Item) -> bool:
     """Whether a link in this folder neither leaves the configured folder nor loops."""
+    if folder.archived(target.name):
+        return False
     return inside(target.name, folder.top) and not inside(join(folder.real, b""), target.name)
 
 
@@ -195,7 +213,7 @@ def _contents(tree: Tree, level: list[_Folder]) -> Iterator[tuple[_Folder, Item,
         for item in items:
             if item.kind is Kind.LINK or item.kind is Kind.UNKNOWN:
                 unsure.append((folder, item))
-            else:
+            elif item.kind is not Kind.FOLDER or not folder.archived(join(folder.real, item.name)):
                 yield folder, item, None
     targets = tree.resolve([join(folder.path, item.name) for folder, item in unsure])
     for (folder, item), target in zip(unsure, targets, strict=True):

@@ -3,6 +3,8 @@
 import os
 import socket
 import threading
+import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -32,6 +34,17 @@ class DifficultSftp:
     ls_lines: bool = True
     denied: tuple = ()  # names of files and folders
     deletes_on_close: bool = False
+    only_for: str = (
+        ""  # the one name that `stall_at` and `drop_at` hold for, if it is open or named
+    )
+    drops_every: int = 0  # requests
+    most_requests: int | None = None  # waiting at once
+    most_files: int | None = None  # open at once
+    when_crowded: str = "refuse"  # or "stall", or "drop"
+    one_connection: bool = False
+    no_stat_while_open: bool = False
+    forbids: tuple = ()  # requests such as "rename"
+    before: Callable = lambda *request: None  # called ahead of each rename, remove and mkdir
 
     def __enter__(self):
         self.requests, self.passwords, self.connections = [], [], []
@@ -73,6 +86,9 @@ class DifficultSftp:
         with suppress(OSError):
             while True:
                 connection = self._listener.accept()[0]
+                if self.one_connection and any(t.is_active() for t in self.connections):
+                    connection.close()
+                    continue
                 connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                 transport = paramiko.Transport(connection)
                 self.connections.append(transport)
@@ -132,15 +148,50 @@ class _Requests(paramiko.SFTPServer):
         self.habits, self.held = self.server.habits, []
 
     def _process(self, kind, number, message):
-        self.habits.requests.append(CMD_NAMES[kind])
-        self.habits.reach(CMD_NAMES[kind])
-        if CMD_NAMES[kind] == self.habits.drop_at:
-            return self.habits.hang_up()
+        habits, request = self.habits, CMD_NAMES[kind]
+        if not self.sock.get_transport().is_active():
+            return None
+        habits.requests.append(request)
+        if not habits.only_for or habits.only_for == self._subject(message):
+            habits.reach(request)
+            if request == habits.drop_at:
+                self._hang_up()
+        if habits.drops_every and len(habits.requests) % habits.drops_every == 0:
+            self._hang_up()
+        if self._crowded(request):
+            if habits.when_crowded == "refuse":
+                return self._send_status(number, paramiko.SFTP_FAILURE)
+            if habits.when_crowded == "stall":
+                habits.ended.wait()
+            self._hang_up()
+        if request in habits.forbids:
+            return self._send_status(number, paramiko.SFTP_PERMISSION_DENIED)
         self.held.append((kind, number, message))
         if not (self.habits.reverses_reads and kind == CMD_READ and self.sock.recv_ready()):
             while self.held:
                 super()._process(*self.held.pop())
         return None
+
+    def _hang_up(self):
+        self.sock.get_transport().close()
+        raise EOFError
+
+    def _subject(self, message):
+        first = paramiko.Message(message.get_remainder()).get_binary()
+        file = self.file_table.get(first)
+        return os.path.basename(file.path if file else os.fsdecode(first))
+
+    def _crowded(self, request):
+        habits, handles = self.habits, len(self.file_table) + len(self.folder_table)
+        if habits.most_files and request.startswith("open") and handles >= habits.most_files:
+            return True
+        if not habits.most_requests:
+            return False
+        time.sleep(0.0002)  # for the requests that were sent with this one
+        unread, waiting = bytes(self.sock.in_buffer._buffer), 1
+        while unread and waiting <= habits.most_requests:
+            unread, waiting = unread[4 + int.from_bytes(unread[:4]) :], waiting + 1
+        return waiting > habits.most_requests
 
 
 class _Listed(SFTPAttributes):
@@ -177,7 +228,23 @@ class _Files(paramiko.SFTPServerInterface):
             path, lambda: [self._facts(f"{path}/{name}", os.lstat) for name in os.listdir(path)]
         )
 
+    def rename(self, old, new):
+        """It overwrites, as that of many servers does."""
+        return self._change("rename", os.rename, old, new)
+
+    def remove(self, path):
+        return self._change("remove", os.remove, path)
+
+    def mkdir(self, path, attributes):
+        return self._change("mkdir", os.mkdir, path)
+
+    def _change(self, request, action, *paths):
+        self.habits.before(request, *paths)
+        return self._attempt(paths[-1], lambda: action(*paths) or paramiko.SFTP_OK)
+
     def stat(self, path):
+        if self.habits.no_stat_while_open and self.habits.open_files:
+            return paramiko.SFTP_FAILURE
         return self._attempt(path, lambda: self._facts(path, os.stat, SFTPAttributes))
 
     def open(self, path, flags, attributes):
