@@ -173,11 +173,13 @@ def test_a_run_finishes_on_a_server_that_takes_little(serve, tmp_path, habits):
     assert len(entries) == 30
     # A fresh source, so that each kind of work has to find the limit by itself.
     source.close()
+    server.hang_up()
     source = serve({"timeout": timeout}, server=server)[1]
     source.fetch(entries, basket := Basket())
     assert basket.kept == {name[2:]: content for name, content in files.items()}
     assert len(basket.begun) == 30
     source.close()
+    server.hang_up()
     source = serve({"timeout": timeout}, server=server)[1]
     results = list(source.tidy(Removal(entry, None, None) for entry in entries))
     assert len(results) == 30

@@ -156,6 +156,7 @@ def archive(request, tmp_path):
         yield Path(folder, "archive")
 
 
+@pytest.mark.filterwarnings("ignore:.*multi-threaded")  # the child takes no lock
 @pytest.mark.parametrize("corrected", [False, True])
 def test_death_before_any_change_on_disk_loses_nothing(drop, archive, corrected):
     def die_at(moment):

@@ -135,10 +135,9 @@ class Fetch:
             if not file.released:
                 file.asked, file.reading, file.end, file.problem = file.written, 0, None, ""
                 file.early.clear()
-        latest = self._latest
-        if latest and not latest.finished and latest.written > latest.written_when_lost:
-            latest.written_when_lost = latest.written
-            self._link.progress()
+            if file.written > file.written_when_lost:
+                file.written_when_lost = file.written
+                self._link.progress()
         self._hungry.clear()
         self._handles = self._bytes = 0
 
