@@ -163,8 +163,8 @@ def test_a_big_pdf_is_not_read_whole(tmp_path):
 @pytest.mark.parametrize(
     ("name", "expected"),
     [
-        ("a.JPG", "image/jpeg"),
-        ("a.pdf.docx", "application/vnd.openxmlformats-officedocument.wordprocessingml.document"),
+        ("a.TXT", "text/plain"),
+        ("a.pdf.csv", "text/csv"),
         ("a.unheard-of", "application/octet-stream"),
         ("pdf", "application/octet-stream"),
     ],

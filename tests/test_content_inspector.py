@@ -85,13 +85,13 @@ inspector.inspect(jobs[:1])
 
 def test_findings_come_in_order_and_in_silence(inspector, good, tmp_path, capfd):
     damaged = stored(tmp_path, "bad.pdf", b"%PDF-1.4\nstartxref\n3\n%%EOF")
-    odd = Job(stored(tmp_path, "é\n.bin", b"x").blob, "\udcff\n" * 20_000 + ".png")
+    odd = Job(stored(tmp_path, "é\n.bin", b"x").blob, "\udcff\n" * 20_000 + ".txt")
     found = inspector.inspect([good, damaged, good, good, good, good, odd] * 40)
     assert [(each.fate and each.fate.reason, each.content_type) for each in found] == [
         (None, "application/pdf"),
         (Reason.DAMAGED, "application/pdf"),
         *[(None, "application/pdf")] * 4,
-        (None, "image/png"),
+        (None, "text/plain"),
     ] * 40
     assert len(inspector.pids) == min(os.process_cpu_count(), 4)
     assert capfd.readouterr() == ("", "")

@@ -1,6 +1,6 @@
 """What a worker process does with one file."""
 
-from inbound.content import Findings, Job, media, pdf
+from inbound.content import Findings, Job, formats, media, pdf
 from inbound.content.blob import Blob
 from inbound.model import Fate
 from inbound.reasons import Reason
@@ -12,4 +12,6 @@ def examine(job: Job) -> Findings:
     with Blob(job.blob) as blob:
         if not blob.size:
             return Findings(Fate(Reason.EMPTY_FILE, "it has 0 bytes"), content_type)
-        return Findings(pdf.check(blob) if content_type == media.PDF else None, content_type)
+        if content_type == media.PDF:
+            return Findings(pdf.check(blob), content_type)
+        return formats.check(blob, job.name)

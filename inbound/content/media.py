@@ -41,6 +41,10 @@ BY_EXTENSION = {
 }
 
 
+def extension(name: str) -> str:
+    _, dot, last = name.rpartition(".")
+    return last.strip().lower() if dot else ""
+
+
 def content_type(name: str) -> str:
-    _, dot, extension = name.rpartition(".")
-    return BY_EXTENSION.get(extension.strip().lower(), UNKNOWN) if dot else UNKNOWN
+    return BY_EXTENSION.get(extension(name), UNKNOWN)
