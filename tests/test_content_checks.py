@@ -9,13 +9,17 @@ import zipfile
 import pytest
 from pypdf import PdfReader, PdfWriter
 
-from inbound.content import Findings, Job, media
-from inbound.content.checks import examine
+from inbound.content import Findings, Job, Rules, media
+from inbound.content.checks import Examiner
 from inbound.demo import samples
 from inbound.reasons import Reason
 from tests.programs import need
 
 PAYSLIP = samples.payslip("21001", "Zoë Müller")
+
+
+def examine(job):
+    return Examiner(Rules(read_text=False, unzip=False)).examine(job)
 
 
 @pytest.fixture

@@ -9,8 +9,8 @@ import openpyxl
 import pytest
 from PIL import Image
 
-from inbound.content import Findings, Job
-from inbound.content.checks import examine
+from inbound.content import Findings, Job, Rules
+from inbound.content.checks import Examiner
 from inbound.demo import samples
 from inbound.reasons import Reason
 
@@ -69,7 +69,7 @@ WHOLE = {
 def findings(tmp_path):
     def of(data, name):
         (tmp_path / "blob").write_bytes(data)
-        return examine(Job(tmp_path / "blob", name))
+        return Examiner(Rules(unzip=False)).examine(Job(tmp_path / "blob", name))
 
     return of
 

@@ -12,12 +12,11 @@ from pathlib import Path
 
 import pytest
 
-from inbound.content import Findings, Job
+from inbound.content import Findings, Job, Rules
 from inbound.content.inspector import Inspector
 from inbound.demo import samples
 from inbound.errors import StateError
 from inbound.reasons import Reason
-from inbound.settings.content import ContentSettings
 
 SOUND = Findings(None, "application/pdf")
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's /proc and limits")
@@ -25,7 +24,7 @@ linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's /proc 
 
 @pytest.fixture
 def inspector():
-    with Inspector(ContentSettings()) as inspector:
+    with Inspector(Rules(read_text=False)) as inspector:
         yield inspector
 
 
@@ -68,10 +67,9 @@ def program(code, *arguments):
     prelude = """
 import sys
 from pathlib import Path
-from inbound.content import Job
+from inbound.content import Job, Rules
 from inbound.content.inspector import Inspector
-from inbound.settings.content import ContentSettings
-inspector = Inspector(ContentSettings(timeout="10m"))
+inspector = Inspector(Rules(timeout=600))
 jobs = [Job(Path(path), "a.pdf") for path in sys.argv[1:]]
 inspector.inspect(jobs[:1])
 """
@@ -99,7 +97,7 @@ def test_findings_come_in_order_and_in_silence(inspector, good, tmp_path, capfd)
 
 @linux
 def test_workers_start_when_needed_and_end_with_the_inspector(good):
-    with Inspector(ContentSettings()) as inspector:
+    with Inspector(Rules(read_text=False)) as inspector:
         assert inspector.inspect([]) == []
         assert inspector.pids == []
         with ThreadPoolExecutor() as passing_thread:
@@ -111,7 +109,7 @@ def test_workers_start_when_needed_and_end_with_the_inspector(good):
 
 
 def test_a_hang_holds_only_that_document(good, stuck):
-    with Inspector(ContentSettings(timeout="1s")) as inspector:
+    with Inspector(Rules(timeout=1, read_text=False)) as inspector:
         found = inspector.inspect([good, stuck, *[good] * 20, stuck, good])
     assert [n for n, each in enumerate(found) if each != SOUND] == [1, 22]
     assert found[1].fate.reason is Reason.PARSER_LIMIT
@@ -127,7 +125,7 @@ def test_a_file_that_eats_memory_holds_only_that_document(good, tmp_path):
         b"%%PDF-1.5\n1 0 obj\n<< /Type /XRef /Size 1 /W [1 1 1] /Filter /FlateDecode /Length %d >>"
         b"\nstream\n%b\nendstream\nendobj\nstartxref\n9\n%%%%EOF" % (len(index), index),
     )
-    with Inspector(ContentSettings(max_memory="128MiB")) as inspector:
+    with Inspector(Rules(max_memory=128 * 1024**2, read_text=False)) as inspector:
         held, *others = inspector.inspect([bomb, *[good] * 9])
     assert held.fate.reason is Reason.PARSER_LIMIT
     assert "128.0 MiB" in held.fate.detail
@@ -177,7 +175,7 @@ def test_a_worker_that_cannot_start_is_no_verdict(inspector, good, tmp_path, mon
 @linux
 def test_too_little_memory_for_any_file_names_the_setting(good):
     with (
-        Inspector(ContentSettings(max_memory="1MB")) as inspector,
+        Inspector(Rules(max_memory=10**6)) as inspector,
         pytest.raises(StateError, match=r"content\.max_memory"),
     ):
         inspector.inspect([good])

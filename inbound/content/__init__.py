@@ -1,5 +1,6 @@
 """What is inside a file. `inspector` puts the question to worker processes, which run `checks`."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,17 @@ from inbound.model import Content, Fate
 
 # The steps from a stored blob to a part's own bytes. Plain JSON, kept in the ledger for good.
 type Locator = list[Any]
+
+_PGP_SUFFIX = re.compile(r"(?i)(?:\.(?:pgp|gpg|asc)){1,2}\Z")  # also `.pgp.asc`
+
+
+def plain_name(name: str) -> str:
+    """The name that the file has once it is decrypted."""
+    return _PGP_SUFFIX.sub("", name)
+
+
+def is_pgp(name: str) -> bool:
+    return plain_name(name) != name
 
 
 @dataclass(frozen=True, slots=True)

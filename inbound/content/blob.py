@@ -1,10 +1,12 @@
-"""A stored file, read a piece at a time however large it is."""
+"""A stored or derived file, read a piece at a time however large it is."""
 
 import io
 import os
 from collections.abc import Buffer
 from pathlib import Path
 from typing import BinaryIO, Self
+
+from inbound.content.derived import Derived
 
 _PIECE = 64 * 1024
 _SMALL = 1024 * 1024  # up to here a copy in memory parses faster than a file
@@ -13,26 +15,29 @@ _SMALL = 1024 * 1024  # up to here a copy in memory parses faster than a file
 class Blob:
     """Leaving the `with` block raises any failed read again, as parsers swallow exceptions."""
 
-    def __init__(self, path: Path) -> None:
-        self._file = io.FileIO(path)
-        self._failure: OSError | None = None
-        self.size = os.fstat(self._file.fileno()).st_size
+    def __init__(self, source: Path | Derived) -> None:
+        self._bytes = Derived(os.open(source, os.O_RDONLY)) if isinstance(source, Path) else source
+        self.failure: OSError | None = None
+        self.size = self._bytes.size
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._file.close()
-        if self._failure:
-            raise self._failure
+        self.close()
+        if self.failure:
+            raise self.failure
+
+    def close(self) -> None:
+        del self._bytes  # which frees them, unless they were handed on
 
     def read(self, offset: int, length: int) -> bytes:
         if not 0 <= offset < self.size:
             return b""
         try:
-            return os.pread(self._file.fileno(), length, offset)
+            return self._bytes.read(offset, length)
         except OSError as error:
-            self._failure = error
+            self.failure = error
             raise
 
     def rfind(self, needle: bytes) -> int:

@@ -3,21 +3,20 @@
 import math
 import os
 import selectors
+import tempfile
 import threading
 import time
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple, Self
+from pathlib import Path
+from typing import NamedTuple, Self
 
-from inbound.content import Findings, Job, media, protocol
+from inbound.content import Findings, Job, Rules, media, plain_name, protocol
 from inbound.content.process import Process
 from inbound.errors import StateError
 from inbound.model import Fate
 from inbound.reasons import Reason
-
-if TYPE_CHECKING:
-    from inbound.settings.content import ContentSettings
 
 _MAX_WORKERS = 4
 _START_TIMEOUT = 60
@@ -45,8 +44,10 @@ class _Worker:
 class Inspector:
     """Any thread may call it. Calls take turns."""
 
-    def __init__(self, settings: ContentSettings) -> None:
-        self._settings = settings
+    def __init__(self, rules: Rules, scratch: Path | None = None) -> None:
+        """`scratch` is a private folder for nameless files, by default the system's."""
+        self._rules = rules
+        self._scratch = (scratch or Path(tempfile.gettempdir())).absolute()
         self._size = min(os.process_cpu_count() or 1, _MAX_WORKERS)
         self._lock = threading.Lock()
         self._workers: list[_Worker] = []
@@ -72,17 +73,18 @@ class Inspector:
     def inspect(self, jobs: Sequence[Job]) -> list[Findings]:
         """Findings in the jobs' order. Raises StateError if the fault is ours, not a file's."""
         with self._lock:
-            self._found = {}
             self._waiting = deque(
                 _Request(position, job.name, protocol.encode(protocol.pack_job(job)))
                 for position, job in enumerate(jobs)
             )
             try:
                 self._work_through(len(jobs))
+                return [self._found[position] for position in range(len(jobs))]
             except BaseException:
                 self._stop_all()  # their late answers must not be taken for the next batch's
                 raise
-            return [self._found[position] for position in range(len(jobs))]
+            finally:
+                self._found = {}  # so that derived bytes are freed when the caller drops them
 
     def _work_through(self, count: int) -> None:
         for worker in [each for each in self._workers if not each.process.alive]:
@@ -97,15 +99,15 @@ class Inspector:
 
     def _hire(self, count: int) -> None:
         while len(self._workers) < count:
-            settings = self._settings
-            process = Process({"timeout": settings.timeout, "max_memory": settings.max_memory})
+            rules = protocol.pack_rules(self._rules)
+            process = Process({"rules": rules, "scratch": str(self._scratch)})
             self._workers.append(_Worker(process, time.monotonic() + _START_TIMEOUT))
 
     def _top_up(self, worker: _Worker, share: int) -> None:
         if len(worker.requests) > share // 2:
             return
         if not worker.requests:
-            worker.deadline = time.monotonic() + self._settings.timeout
+            worker.deadline = time.monotonic() + self._rules.timeout
         room = _BYTES_AHEAD - sum(len(request.line) for request in worker.requests)
         lines = []
         while self._waiting and len(worker.requests) < share:
@@ -128,7 +130,7 @@ class Inspector:
             if worker in heard:
                 self._hear(worker)
             elif worker.deadline <= now:  # silent at a look that began after its deadline
-                limit = self._settings.timeout if worker.ready else _START_TIMEOUT
+                limit = self._rules.timeout if worker.ready else _START_TIMEOUT
                 self._give_up(worker, f"took more than {limit:g} s")
 
     def _hear(self, worker: _Worker) -> None:
@@ -140,14 +142,14 @@ class Inspector:
             if "trouble" in answer:
                 raise StateError(answer["trouble"])
             if "out_of_memory" in answer:
-                limit = self._settings.max_memory.human_readable(separator=" ")
+                limit = f"{self._rules.max_memory / 1024**2:,.1f} MiB"
                 self._give_up(worker, f"needed more than {limit} of memory")
                 return
             if "findings" in answer:
-                findings = protocol.unpack_findings(answer["findings"])
+                findings = protocol.unpack_findings(answer["findings"], worker.process.files)
                 self._found[worker.requests.popleft().position] = findings
             worker.ready = True
-            worker.deadline = time.monotonic() + self._settings.timeout
+            worker.deadline = time.monotonic() + self._rules.timeout
 
     def _give_up(self, worker: _Worker, what: str) -> None:
         """Hold the document that it was on, and leave the rest of its share to others."""
@@ -159,7 +161,7 @@ class Inspector:
             )
         culprit = worker.requests.popleft()
         fate = Fate(Reason.PARSER_LIMIT, f"the content check {what}")
-        self._found[culprit.position] = Findings(fate, media.content_type(culprit.name))
+        self._found[culprit.position] = Findings(fate, media.content_type(plain_name(culprit.name)))
         self._waiting.extendleft(reversed(worker.requests))
 
     def _stop(self, worker: _Worker) -> None:

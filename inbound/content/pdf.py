@@ -87,19 +87,23 @@ def _cut_short(blob: Blob, where: str) -> Fate:
 
 
 def _check_pages(blob: Blob, start: int, end: int) -> Fate | None:
-    # pypdf's messages quote the file, so none is passed on.
     try:
         reader = PdfReader(blob.part(start, end))
         if reader.is_encrypted and not reader.decrypt(""):
             return None  # without the user's password, not even the pages can be counted
         pages = len(reader.pages)
     except Exception as error:
-        if _caused_by(error, MemoryError):
-            raise MemoryError from None
-        if _caused_by(error, LimitReachedError):
-            return Fate(Reason.PARSER_LIMIT, "the PDF is larger or deeper than the parser allows")
-        return Fate(Reason.DAMAGED, f"the PDF does not open ({type(error).__name__})")
+        return Fate(*explain(error, "the PDF does not open"))
     return None if pages else Fate(Reason.NO_PAGES, "the PDF opens but has no pages")
+
+
+def explain(error: Exception, what: str) -> tuple[Reason, str]:
+    """pypdf's messages quote the file, so none is passed on."""
+    if _caused_by(error, MemoryError):
+        raise MemoryError from None
+    if _caused_by(error, LimitReachedError):
+        return Reason.PARSER_LIMIT, "the PDF is larger or deeper than the parser allows"
+    return Reason.DAMAGED, f"{what} ({type(error).__name__})"
 
 
 def _caused_by(error: BaseException | None, kind: type[Exception]) -> bool:

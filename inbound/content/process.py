@@ -1,12 +1,17 @@
 """One worker process, seen from outside."""
 
 import os
+import select
+import signal
+import socket
 import subprocess
 import sys
+from collections import deque
 from contextlib import suppress
 
 import inbound
 from inbound.content import protocol
+from inbound.content.derived import Derived
 from inbound.content.protocol import Message
 from inbound.errors import StateError
 
@@ -20,10 +25,11 @@ from inbound.content.worker import main
 main()
 """
 
-# What Python needs in order to find itself and its libraries. The rest may hold secrets.
+# What Python needs in order to find itself, its libraries and gpg. The rest may hold secrets.
 _INHERITED = (
     "HOME",
     "LD_LIBRARY_PATH",
+    "PATH",
     "PYTHONDONTWRITEBYTECODE",
     "PYTHONHOME",
     "PYTHONNOUSERSITE",
@@ -35,9 +41,12 @@ _INHERITED = (
     "LC_CTYPE",
 )
 
+_SWEEP_MILLISECONDS = 5000
+
 
 def _environment() -> dict[str, str]:
     environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
+    environment["MALLOC_ARENA_MAX"] = "1"  # or each thread reserves 64 MB of the memory limit
     folders = os.environ.get("PYTHONPATH", "").split(os.pathsep)
     if absolute := [folder for folder in folders if os.path.isabs(folder)]:
         environment["PYTHONPATH"] = os.pathsep.join(absolute)
@@ -50,7 +59,8 @@ class Process:
         theirs: list[int] = []
         try:
             for we_write in (True, False, True):
-                reading, writing = os.pipe()
+                # Answers take a socket, which can carry descriptors.
+                reading, writing = os.pipe() if we_write else _socket_pair()
                 ours.append(writing if we_write else reading)
                 theirs.append(reading if we_write else writing)
             requests, answers, lifeline = theirs
@@ -72,14 +82,17 @@ class Process:
             ) from None
         finally:
             _close(theirs)
+        self._answers = socket.socket(fileno=ours.pop(1))
+        self._answers.setblocking(True)
         self._pipes = ours
-        self._requests, self._answers, _ = ours
+        self._requests, self._lifeline = ours
+        self.files: deque[Derived] = deque()  # that came with answers, in their order
         self._partial = bytearray()
         self.pid = self._child.pid
         self.send(protocol.encode(setup | {"lifeline": lifeline}))
 
     def fileno(self) -> int:
-        return self._answers
+        return self._answers.fileno()
 
     @property
     def alive(self) -> bool:
@@ -92,7 +105,15 @@ class Process:
 
     def receive(self) -> list[Message] | None:
         """The whole answers that have come, or None if the process is gone or talks nonsense."""
-        data = os.read(self._answers, 64 * 1024)
+        data, descriptors, flags, _ = socket.recv_fds(self._answers, 256 * 1024, 16)
+        for descriptor in descriptors:
+            os.set_inheritable(descriptor, False)
+            self.files.append(Derived(descriptor))
+        if flags & socket.MSG_CTRUNC:
+            raise StateError(
+                "Too many files are open to take one from the content check. "
+                "Raise this account's limit (`ulimit -n`), and run again."
+            )
         self._partial += data
         if b"\n" not in data:
             return [] if data else None
@@ -106,10 +127,23 @@ class Process:
         """End the process, and say how it ended."""
         with suppress(subprocess.TimeoutExpired):
             self._child.wait(grace)
-        self._child.kill()
+        if self.alive:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self.pid, signal.SIGKILL)  # with any gpg that it is waiting for
         status = self._child.wait()
+        self._answers.close()
+        self.files.clear()
+        # Whatever removes its GnuPG home holds the lifeline's other end until that is done.
+        swept = select.poll()
+        swept.register(self._lifeline, select.POLLHUP)
+        swept.poll(_SWEEP_MILLISECONDS)
         _close(self._pipes)
         return f"signal {-status}" if status < 0 else f"exit status {status}"
+
+
+def _socket_pair() -> tuple[int, int]:
+    one, other = socket.socketpair()
+    return one.detach(), other.detach()
 
 
 def _close(descriptors: list[int]) -> None:

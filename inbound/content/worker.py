@@ -7,10 +7,16 @@ import math
 import os
 import resource
 import signal
+import socket
 import sys
+from collections.abc import Sequence
+from pathlib import Path
 
 from inbound.content import protocol
+from inbound.content.derived import Bench
+from inbound.content.progress import Heartbeat
 from inbound.content.protocol import Message
+from inbound.errors import StateError
 
 _HEADROOM = 8 * 1024**2  # with less free, even sound files would be held
 
@@ -20,20 +26,32 @@ def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     logging.disable()
-    answers = os.fdopen(os.dup(1), "wb")
+    answers = socket.socket(fileno=os.dup(1))
+    answers.setblocking(True)
     os.dup2(2, 1)  # a library's stray print goes nowhere
 
-    def answer(**message: object) -> None:
-        answers.write(protocol.encode(message))
-        answers.flush()
+    def answer(descriptors: Sequence[int] = (), **message: object) -> None:
+        line = protocol.encode(message)
+        sent = socket.send_fds(answers, [line[:1]], descriptors) if descriptors else 0
+        answers.sendall(line[sent:])
 
     setup = protocol.decode(sys.stdin.buffer.readline())
+    rules = protocol.unpack_rules(setup["rules"])
+    # The parent keeps the time. The alarm ends a stuck orphan where SIGIO does not, as on macOS.
+    patience = math.ceil(min(rules.timeout + 10, 1e8))
+
+    def report_progress() -> None:
+        signal.alarm(patience)
+        answer(progress=True)
+
     try:
         _die_with_parent(setup["lifeline"])
-        from inbound.content.checks import examine
+        from inbound.content.checks import Examiner
 
+        beat = Heartbeat(report_progress, min(rules.timeout / 20, 1))
+        examiner = Examiner(rules, Bench(Path(setup["scratch"]), beat))
         gc.freeze()
-        _limit_memory(setup["max_memory"])
+        _limit_memory(rules.max_memory)
     except MemoryError:
         answer(trouble="The content check has too little memory. Raise `content.max_memory`.")
         return
@@ -42,23 +60,26 @@ def main() -> None:
         return
     answer(ready=True)
 
-    # The parent keeps the time. The alarm ends a stuck orphan where SIGIO does not, as on macOS.
-    patience = math.ceil(min(setup["timeout"] + 10, 1e8))
     for line in sys.stdin.buffer:
         job = protocol.unpack_job(protocol.decode(line))
         signal.alarm(patience)
         outcome: Message
+        descriptors: list[int] = []
         try:
-            outcome = {"findings": protocol.pack_findings(examine(job))}
+            findings = examiner.examine(job)
+            packed, descriptors = protocol.pack_findings(findings)
+            outcome = {"findings": packed}
         except MemoryError:
             outcome = {"out_of_memory": True}
+        except StateError as error:
+            outcome = {"trouble": str(error)}
         except OSError as error:
             outcome = {
                 "trouble": f"Cannot read the stored file {job.blob}: {error.strerror}. "
                 "Check the disk and the permissions of `state_dir`."
             }
         signal.alarm(0)
-        answer(**outcome)
+        answer(descriptors, **outcome)
 
 
 def _die_with_parent(lifeline: int) -> None:
