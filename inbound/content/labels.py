@@ -4,6 +4,7 @@ Words are put into lines and cells by where they lie, since the order of drawing
 Distances are in line heights.
 """
 
+import math
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -193,6 +194,8 @@ class _Sheet:
             return []
         below = self._below(cell, cell.x(start), cell.x(end))
         beside = self._neighbour(cell, 1) if ends_cell else None
+        if beside and beside.text == ":":
+            colon, beside = True, self._neighbour(beside, 1)
         if not beside or not (found := self._value(beside.text)):
             return below
         value, rest = found
@@ -247,17 +250,19 @@ class _Sheet:
         start = next((at for at, word in cell.words if word.right > left), 0)
         previous = self._neighbour(cell, -1)
         before = cell.text[:start].strip() or (previous.text if previous else "")
-        if before.endswith(":") or (start and self._row(header)[0].left >= left):
+        edges = self._header_edges(header)
+        if before.endswith(":") or (start and all(edge >= left for edge in edges)):
             return None
-        if not (found := self._value(cell.text[start:])):
-            return None
-        value, rest = found
-        if rest[:1].isalnum():  # a postcode and its town, unless another column starts there
-            following = self._neighbour(header, 1)
-            edge = right if header.right > right + 1 else following.left if following else None
-            if edge is None or cell.x(len(cell.text) - len(rest)) < edge - 2 * header.height:
-                return None
-        return value
+        edge = min((edge for edge in edges if edge > right), default=math.inf) - 2 * header.height
+        end = next((at for at, word in cell.words if at > start and word.left >= edge), None)
+        found = self._value(cell.text[start:end])
+        return found[0] if found and not found[1][:1].isalnum() else None  # not "10115 Berlin"
+
+    def _header_edges(self, header: _Cell) -> list[float]:
+        """Where the header row's words start. Beside a wrapped header, they sit half a line up."""
+        cells = (c for line in self.lines[max(header.line - 1, 0) : header.line + 1] for c in line)
+        level = (c for c in cells if c.baseline - header.baseline < 0.8 * header.height)
+        return [word.left for c in level for _, word in c.words if word.text[0].isalnum()]
 
     def _whose(self, cell: _Cell, before: str, end: int) -> _Whose:
         after = cell.text[end:]

@@ -131,6 +131,8 @@ def _words(glyphs: Any, text: str) -> Iterator[Word]:
         last, last_baseline = x.value * cos + y.value * sin, y.value * cos - x.value * sin
         raw.FPDFText_GetLooseCharBox(glyphs, end - 1, box)
         height = abs((box.top - box.bottom) * cos) + abs((box.right - box.left) * sin)
+        if abs(sin * cos) > 0.01:  # the box of a slanting letter is larger than the letter
+            height = raw.FPDFText_GetFontSize(glyphs, start) * math.hypot(matrix.c, matrix.d)
         if not (height > 0 and math.isfinite(height + left + baseline)):
             continue
         in_one_piece = abs(last_baseline - baseline) < height / 2 and (
