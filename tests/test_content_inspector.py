@@ -215,3 +215,16 @@ def test_a_stuck_worker_dies_with_a_parent_that_is_killed(good, stuck):
         wait_until_stuck(pid)
         parent.kill()
         eventually(lambda: gone(pid))
+
+
+def test_work_that_makes_progress_may_outlast_the_timeout(tmp_path, monkeypatch):
+    """A gpg that drips its output stands in for a long file."""
+    (gpg := tmp_path / "gpg").write_text(
+        '#!/bin/sh\ncase "$*" in *--decrypt*)\n'
+        "for n in $(seq 15); do head -c 300000 /dev/zero; sleep 0.2; done\nesac\n"
+    )
+    gpg.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    with Inspector(Rules(timeout=2, read_text=False)) as inspector:
+        [found] = inspector.inspect([stored(tmp_path, "a.pgp", b"x")])
+    assert found.fate.reason is Reason.WRONG_CONTENT  # and not the limit

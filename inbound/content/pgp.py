@@ -15,7 +15,9 @@ from inbound.text import plural
 
 _ARMOUR = b"-----BEGIN PGP MESSAGE-----"
 _FIRST_BYTES = b"\x84\x85\x86\x8c\x8d\xa8\xc1\xc3\xca"  # a session key's packet, or a marker
-_RAN_OUT = re.compile(r"(?i)read error|premature eof|invalid packet|unexpected eof")
+_RAN_OUT = re.compile(r"(?i)read error|premature eof|failed: invalid packet|unexpected eof")
+_NO_AGENT = re.compile(r"(?m)^gpg: (?:can't connect to|failed to start|no) (?:the )?(?:gpg-)?agent")
+_HIDDEN = "0" * 16  # in place of the recipient's key ID
 
 
 def check_keys(rules: Rules) -> list[str]:
@@ -59,10 +61,8 @@ class _Attempt:
         self.said[key].append(value.split())
 
     @property
-    def key_stayed_locked(self) -> bool:
-        return "DECRYPTION_INFO" not in self.said and (
-            "NEED_PASSPHRASE" in self.said or "INQUIRE_MAXLEN" in self.said
-        )
+    def recipients(self) -> list[str]:
+        return [line[0] for line in self.said.get("ENC_TO", ())]
 
     @property
     def unprotected(self) -> bool:
@@ -88,7 +88,7 @@ class Decrypter:
             options.append("--skip-verify")
         for passphrase in list(keyring.passphrases) or [None]:
             attempt = self._run(keyring, blob, passphrase, options)
-            if not attempt.key_stayed_locked:
+            if "DECRYPTION_INFO" in attempt.said:  # a key opened it
                 break
         if attempt.unprotected:
             if self._rules.require_mdc:
@@ -116,6 +116,8 @@ class Decrypter:
             raise attempt.failure
         if attempt.returncode is None or attempt.returncode < 0:
             raise StateError("gpg was killed. Check this host's free memory, and run again.")
+        if keyring.keys and _NO_AGENT.search(attempt.stderr):
+            raise StateError("gpg lost its agent for `pgp.keys`. Check GnuPG, and run again.")
         return attempt
 
 
@@ -124,8 +126,9 @@ def _judge(attempt: _Attempt, blob: Blob, signers: set[str]) -> None:
     if "BADSIG" in said:
         raise Refused(Reason.PGP_SIGNATURE, "its signature does not match its content")
     faults = said.keys() & {"DECRYPTION_FAILED", "BADMDC", "NODATA", "UNEXPECTED", "BADARMOR"}
-    # gpg also exits with 2 for a signature that it has no key for, or a recipient that we are not.
-    excused = "GOODMDC" in said and said.keys() & {"ERRSIG", "NO_SECKEY"}
+    # gpg also exits with 2 for a signature that it has no key for, or a key that it tried in vain.
+    tried_several = len(attempt.recipients) > 1 or _HIDDEN in attempt.recipients
+    excused = "GOODMDC" in said and ("ERRSIG" in said or tried_several)
     if (
         faults
         or "DECRYPTION_OKAY" not in said
@@ -156,7 +159,7 @@ def _check_signer(said: dict[str, list[list[str]]], signers: set[str]) -> None:
 
 def _why_not(attempt: _Attempt, blob: Blob) -> Refused:
     said, head = attempt.said, blob.read(0, 4096)
-    recipients = [line[0] for line in said.get("ENC_TO", ())]
+    recipients = attempt.recipients
     strangers = [line[0] for line in said.get("NO_SECKEY", ())]
     if "DECRYPTION_INFO" not in said:
         if strangers and set(strangers) >= set(recipients):
@@ -175,6 +178,4 @@ def _why_not(attempt: _Attempt, blob: Blob) -> Refused:
     if cut_short:
         detail = f"the PGP message stops after {plural(blob.size, 'byte')}, before its end"
         return Refused(Reason.CUT_SHORT, detail)
-    if "agent" in attempt.stderr and "DECRYPTION_INFO" not in said:
-        raise StateError("gpg cannot use its agent for `pgp.keys`. Check GnuPG, and run again.")
     return Refused(Reason.DAMAGED, "the PGP message is damaged, or was altered on its way")
