@@ -10,7 +10,7 @@ from inbound.ledger import queries
 from inbound.ledger.corrections import close_corrected
 from inbound.ledger.event import Event
 from inbound.model import Level
-from inbound.text import backlog_in_words
+from inbound.text import backlog_in_words, confirmed_in_words, sentence
 from inbound.wiring import Feed
 
 
@@ -19,6 +19,7 @@ def open_event(feed: Feed, command: str) -> Event:
     interrupted = Event.left_open(feed.ledger, feed.name)
     event = Event.open(feed.ledger, feed.name, command)
     for old in interrupted:
+        event.notes["interrupted"] = old.id
         warnings = list(queries.messages(feed.ledger, old.id, everything=False))
         with event.batch() as batch:
             batch.say(
@@ -36,13 +37,28 @@ def open_event(feed: Feed, command: str) -> Event:
 def close_event(feed: Feed, event: Event) -> Summary:
     if event.counts["retrieved"] or event.counts["resumed"]:
         with recording(event):
-            close_corrected(event, feed.site.store)
+            close_corrected(event, feed.site.store, shared_content=feed.settings.shared_content)
+    if feed.settings.content.check and (event.counts["delivered"] or event.counts["held"]):
+        _sum_up_text_checks(event)
     documents, oldest = queries.backlog(feed.ledger, feed.name)
     age = round(time.time() - oldest) if oldest else 0
     event.notes["backlog"] = {"documents": documents, "oldest_seconds": age}
     if documents:
         event.say(Level.INFO, backlog_in_words(documents, age))
     return event.close()
+
+
+def _sum_up_text_checks(event: Event) -> None:
+    confirmed, contradicted = queries.text_checks(event.ledger, event.id)
+    if delivered := event.counts["delivered"]:
+        event.notes["confirmed"] = confirmed
+        event.say(Level.INFO, confirmed_in_words(confirmed, delivered))
+    if contradicted > 1 and not confirmed:
+        event.say(
+            Level.WARNING,
+            "Every file that labels an ID was held. If the sender prints numbers of its own, "
+            "name the worker field that holds them in `content.id_field`, and `retry`.",
+        )
 
 
 @contextmanager
@@ -58,7 +74,7 @@ def recording(event: Event, only: type[InboundError] | None = None) -> Iterator[
             event.say(Level.WARNING, "Stopped on request. The next run resumes what is left.")
         elif isinstance(error, InboundError):
             event.notes["exit_status"] = error.exit_status
-            event.say(Level.CRITICAL, f"{str(error).rstrip('.')}.")
+            event.say(Level.CRITICAL, sentence(str(error)))
         else:
             event.say(Level.CRITICAL, f"inbound has a fault ({type(error).__name__}).")
             event.close()

@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
+from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from inbound.reasons import Outcome, Reason
@@ -73,7 +74,10 @@ class Content(Protocol):
     def chunks(self) -> Iterator[bytes]: ...
 
 
-@dataclass(slots=True)
+CONFIRMED = "confirmed"
+
+
+@dataclass(slots=True, eq=False)
 class Document:
     """A file on its way through the pipeline. Each step fills in what it learned."""
 
@@ -81,7 +85,13 @@ class Document:
     raw_path: bytes
     path: str  # safe to show
     size: int
-    sha256: str = ""
+    blob: str = ""  # in the store
+    sha256: str = ""  # of its own bytes, which for a part or an encrypted file are not the blob's
+    locator: list[Any] | None = None
+    parent_id: int | None = None
+    root_id: int | None = None
+    local_file: Path | None = None  # in place of the blob, in a dry run
+    given: dict[str, str] | None = None  # fields from a manifest or a page
     tags: tuple[str, ...] = ()
     earlier: Reason | None = None  # why its last event left it unsettled
     delivery: Delivery | None = None  # its intent to send, once it has one
@@ -94,9 +104,22 @@ class Document:
     content: Content | None = None
     content_key: str = ""
     content_type: str = ""
+    text_key: str | None = None
+    checked: str | None = None  # CONFIRMED, or why its text does not confirm its worker
+    parts: list[Document] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
     worker: Worker | None = None
     label: Label | None = None
     fate: Fate | None = None
+
+    @property
+    def is_new(self) -> bool:
+        """No event has decided anything about it."""
+        return self.earlier in (None, Reason.NOT_REACHED)
+
+    @property
+    def is_assigned(self) -> bool:
+        return bool(self.decision and self.decision.worker)
 
     @property
     def name(self) -> str:
@@ -116,6 +139,7 @@ class Delivery:
     worker: Worker
     label: Label
     content_key: str
+    text_key: str | None
     sha256: str
     document_id: int
     event_id: int

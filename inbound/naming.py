@@ -95,16 +95,16 @@ class NameReader:
         self._keys = keys
         self.id_format = re.compile(id_format, re.IGNORECASE | re.ASCII)
 
-    def read(self, raw_path: bytes) -> Fields | Fate:
+    def read(self, path: str) -> Fields | Fate:
         try:
-            return self._read(path_text(raw_path))
+            return self._read(path)
         except _Ambiguous:
             return Fate(Reason.AMBIGUOUS_NAME, "the name can be read in a great many ways")
 
-    def fields_in(self, raw_path: bytes) -> Fields:
+    def fields_in(self, path: str) -> Fields:
         """The fields on which all readings agree, for a name whose ID a person has supplied."""
         try:
-            readings = list(self._readings(path_text(raw_path), None).values()) or [{}]
+            readings = list(self._readings(path, None).values()) or [{}]
         except _Ambiguous:
             return {}
         return {k: v for k, v in readings[0].items() if all(v == r.get(k) for r in readings)}

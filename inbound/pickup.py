@@ -8,15 +8,18 @@ from pathlib import Path
 from typing import Self
 
 from inbound.errors import Stopped, UsageError
+from inbound.folder_manifests import FolderManifests
 from inbound.ledger import arrivals
 from inbound.ledger.event import Event
-from inbound.model import Entry, Level
-from inbound.retrieval import report_unreadable
+from inbound.model import Fate, Level
+from inbound.naming import Fields
+from inbound.retrieval import Retrieval, report_unreadable
 from inbound.settings.source import LocalSettings, SourceSettings
 from inbound.sources.markers import Markers
 from inbound.sources.selection import Selection, select
 from inbound.text import plural
 from inbound.tidying import tidy
+from inbound.triage import Triage
 from inbound.wiring import Feed, open_source
 
 _AT_ONCE = 2000
@@ -29,6 +32,7 @@ class Pickup:
         self._feed = feed
         self._settings = settings
         self._markers = Markers(settings.done_file) if settings.done_file else None
+        self._manifests: FolderManifests | None = None
         self._is_listed = False
 
     @classmethod
@@ -64,7 +68,13 @@ class Pickup:
     def survey(self) -> Selection:
         """One listing, with nothing changed."""
         ledger = self._feed.ledger if self.remembers else None
-        return select(self.source.list(), self._settings, self._markers, self._feed.name, ledger)
+        listing, settings = self.source.list(), self._settings
+        if manifest := self._feed.settings.manifest:
+            also = [manifest.name + suffix for suffix in ("", ".pgp", ".gpg", ".asc")]
+            settings = settings.model_copy(update={"include": [*settings.include, *also]})
+        if self._manifests:
+            listing = self._manifests.observe(listing)
+        return select(listing, settings, self._markers, self._feed.name, ledger)
 
     def postpone(self, selection: Selection, *, settle: float) -> Iterator[str]:
         """Leave for a later run what is not ready, or is too much. Yields why."""
@@ -78,8 +88,33 @@ class Pickup:
         if count := selection.postpone_beyond(settings.max_files):
             yield f"{plural(count, 'file')} beyond `max_files` left for the next run."
 
-    def choose(self, event: Event) -> list[Entry]:
-        """The files to fetch. All that were listed are counted on the event."""
+    def begin(self, event: Event, triage: Triage, retrieval: Retrieval) -> list[str]:
+        """List, count and start fetching. Returns the IDs that the names give."""
+        if triage.manifests is None and "interrupted" in event.notes:
+            self._tidy(event, set())  # a file that was claimed must be put back before the listing
+        if triage.manifests:
+            self._manifests = FolderManifests(triage.manifests, self._feed.site.store)
+        selection = self._choose(event)
+        entries = selection.new
+        if manifests := self._manifests:
+            with retrieval:
+                first = manifests.among(entries)
+                retrieval.start(self.source, first, remember=self.remembers, announce=False)
+
+            def speaks_for_itself(path: bytes) -> bool:
+                return not isinstance(triage.read_name(path), Fate) or not self.remembers
+
+            entries = manifests.govern(event, entries, set(selection.replacing), speaks_for_itself)
+        if entries:
+            triage.inspector.start()
+        retrieval.start(self.source, entries, remember=self.remembers)
+        self._is_listed = True
+        return [triage.id_in(entry.path, self.given(entry.path)) for entry in entries]
+
+    def given(self, raw_path: bytes) -> Fields | None:
+        return self._manifests.given.get(raw_path) if self._manifests else None
+
+    def _choose(self, event: Event) -> Selection:
         selection = self.survey()
         notes = list(self.postpone(selection, settle=self._settings.settle))
         limit = self._settings.max_size
@@ -92,12 +127,15 @@ class Pickup:
                 report_unreadable(batch, entry, why)
             for paths in batched(selection.replacing, _AT_ONCE, strict=False):
                 arrivals.hold_replaced(batch.db, event.feed, paths)
-        self._is_listed = True
-        return selection.new
+        return selection
 
     def tidy(self, event: Event) -> None:
-        if self._is_listed and self._settings.after != "leave":
-            tidy(event, self.source, self._settings, self._markers, self._feed.stop)
+        if self._is_listed:
+            self._tidy(event, self._manifests.needed(event) if self._manifests else set())
+
+    def _tidy(self, event: Event, keep: set[bytes]) -> None:
+        if self._settings.after != "leave":
+            tidy(event, self.source, self._settings, self._markers, keep, self._feed.stop)
 
     def mark_known(self, event: Event, before: float | None) -> None:
         """The baseline: these files are never fetched, and never tidied."""

@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 from inbound.errors import StateError, state_error
 from inbound.ledger import arrivals
 from inbound.ledger.event import Batch, Event
-from inbound.ledger.queue import add, packed_tags
+from inbound.ledger.queue import add, hold_columns, packed_tags
 from inbound.ledger.store import Incoming, Store
-from inbound.model import Entry, Level
+from inbound.model import Entry, Fate, Level
 from inbound.reasons import Reason
 from inbound.sources import Source
 from inbound.text import plural, printable
@@ -76,19 +76,20 @@ class Retrieval:
         store: Store,
         stop: threading.Event,
         tags: Sequence[str],
-        id_in: Callable[[bytes], str | None],
+        describe: Callable[[bytes], dict[str, Any]],
     ) -> None:
         self.event = event
         self.store = store
         self.whole: queue.SimpleQueue[_Download | None] = queue.SimpleQueue()
         self._stop = stop
         self._tags = packed_tags(["Retrieved", *tags])
-        self._id_in = id_in
+        self._describe = describe
         self._error: BaseException | None = None
         self._abandoned = False
         self._threads: list[threading.Thread] = []
         self._news = threading.Event()
         self._finished = True
+        self._announces = True
 
     def __enter__(self) -> Self:
         return self
@@ -103,8 +104,10 @@ class Retrieval:
         if self._error:
             self.event.say(Level.CRITICAL, str(self._error))
 
-    def start(self, source: Source, entries: Sequence[Entry], *, remember: bool) -> None:
-        self._finished = False
+    def start(
+        self, source: Source, entries: Sequence[Entry], *, remember: bool, announce: bool = True
+    ) -> None:
+        self._finished, self._announces = False, announce
         self._threads = [
             threading.Thread(target=self._fetch, args=(source, entries), name="fetch"),
             threading.Thread(target=self._keep_groups, args=(remember,), name="keep"),
@@ -177,19 +180,20 @@ class Retrieval:
                 "blob": download.file.sha256,
                 "sha256": download.file.sha256,
                 "tags": self._tags,
-                "hold": Reason.SHORT_DOWNLOAD if download.flaw else None,
-                "hold_detail": download.flaw,
-                "worker_id": self._id_in(download.entry.path),
+                **self._describe(download.entry.path),
             }
             for download in group
         ]
         with self.event.batch() as batch:
             if group:
+                for row, download in zip(rows, group, strict=True):
+                    short = Fate(Reason.SHORT_DOWNLOAD, download.flaw) if download.flaw else None
+                    row.update(hold_columns(short or self.event.hold))
                 ids = add(batch, "retrieved", rows)
                 batch.tally["waiting"] -= len(group)
                 if remember:
                     files = [(each.entry, id_) for each, id_ in zip(group, ids, strict=True)]
                     arrivals.remember(batch.db, self.event.feed, files)
-            if last:
+            if last and self._announces:
                 count = self.event.counts["retrieved"] + len(group)
                 batch.say(Level.INFO, f"Retrieved {plural(count, 'file')}.", retrieved=count)

@@ -18,7 +18,8 @@ from inbound.model import Decision, Document, Fate, Worker
 from inbound.pipeline import Order
 from inbound.reasons import Outcome, Reason
 from inbound.tables import TableError, read_table
-from inbound.triage import Triage, event_values
+from inbound.triage import Triage
+from inbound.values import event_values
 from inbound.wiring import Feed, Site
 
 _OPEN = documents.c.settled.is_(None)
@@ -59,15 +60,19 @@ def reopenable(site: Site, number: int) -> Row[Any]:
     return row
 
 
-def retry(feed: Feed, which: ColumnElement[bool], *, by_number: bool, resend: bool) -> Order:
-    """Only a person who names a document lifts its hold."""
+def retry(feed: Feed, which: ColumnElement[bool], *, named: bool, resend: bool) -> Order:
+    """Only a person who names a document, or its reason, lifts its hold."""
     which, who = and_(which, documents.c.feed == feed.name), decisions.operator()
 
     def resume(batch: Batch) -> None:
         decisions.record(batch.db, which, who, "retry", "send again" if resend else "")
-        if by_number:
+        if named:
             decisions.unbind(batch.db, which, only_dismissals=True)
             decisions.set_hold(batch.db, which, None)
+        else:
+            decisions.set_hold(
+                batch.db, and_(which, documents.c.outcome == Outcome.UNMATCHED), None
+            )
         if resend:
             numbers = batch.db.scalars(select(documents.c.id).where(which)).all()
             intents = deliveries.of_documents(batch.db, numbers).values()
@@ -140,9 +145,8 @@ def rehearse(site: Site, assignments: Sequence[Assignment]) -> dict[str, list[Do
 def _faults(site: Site, name: str, assigned: Sequence[Document]) -> Iterator[str]:
     feed = Feed(site, name)
     with Triage(feed, event_values(0, name, time.time())) as triage:
-        triage.look_up(
-            (), [d.decision.worker.id for d in assigned if d.decision and d.decision.worker]
-        )
+        chosen = (each.decision and each.decision.worker for each in assigned)
+        triage.look_up((), [worker.id for worker in chosen if worker])
         for some in batched(assigned, 128, strict=False):
             triage.decide(some)
             for document in some:
@@ -151,6 +155,14 @@ def _faults(site: Site, name: str, assigned: Sequence[Document]) -> Iterator[str
                     is_field = fate.reason is Reason.TEMPLATE_FAILED
                     hint = ". Give what its name lacks with --field NAME=VALUE" if is_field else ""
                     yield f"Document {document.id} would be {fate.outcome}: {fate.detail}{hint}"
+
+
+def cautions(site: Site, document: Document) -> str:
+    """What a person should know before overruling the guard."""
+    with site.ledger.read() as db:
+        others = deliveries.holders(db, document.content_key) - {document.worker_id}
+    said = [f"the same bytes went to {each}" for each in sorted(filter(None, others))]
+    return "; ".join([*said, *([f"text: {document.checked}"] if document.checked else [])])
 
 
 def assign(assigned: Sequence[Document]) -> Order:

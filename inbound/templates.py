@@ -40,6 +40,14 @@ class Template:
             except TemplateSyntaxError as error:
                 raise TemplateError(f"not a valid template: {error}") from None
 
+    def names(self) -> set[str]:
+        """The values that it reads."""
+        if self.is_constant:
+            return set()
+        from jinja2.meta import find_undeclared_variables
+
+        return find_undeclared_variables(_environment(False).parse(self.text))
+
     def render(self, values: Mapping[str, Any]) -> str:
         if self.is_constant:
             return self.text

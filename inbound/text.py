@@ -24,3 +24,11 @@ def duration(seconds: float) -> str:
 def backlog_in_words(documents: int, oldest_seconds: float) -> str:
     waiting = f"{plural(documents, 'document')} waiting for a person"
     return f"Backlog: {waiting}, the oldest for {duration(oldest_seconds)}."
+
+
+def confirmed_in_words(confirmed: int, delivered: int) -> str:
+    return f"Their own text confirmed the worker for {confirmed:,} of {delivered:,} delivered."
+
+
+def sentence(text: str) -> str:
+    return text if text.endswith((".", "?")) else f"{text}."

@@ -2,6 +2,7 @@
 
 import os
 import threading
+from collections.abc import Collection
 from datetime import date
 
 from inbound.ledger import arrivals
@@ -20,6 +21,7 @@ def tidy(
     source: Source,
     settings: SourceSettings,
     markers: Markers | None,
+    keep: Collection[bytes],
     stop: threading.Event,
 ) -> None:
     """The ledger says what is finished, so whatever an earlier run left is tried again."""
@@ -39,7 +41,9 @@ def tidy(
             break
         after = files[-1][0].path
         retired = []
-        for (entry, *_), result in source.tidy([removal(*file) for file in files]):
+        for (entry, *_), result in source.tidy(
+            [removal(*file) for file in files if file[0].path not in keep]
+        ):
             if isinstance(result, str):
                 stuck.append(f"{printable(entry.path)}: {result}")
                 continue

@@ -1,88 +1,115 @@
-"""Takes documents from a name to a labelled parcel, or to the fate that stops them."""
+"""Takes documents from bytes and a name to a labelled parcel, or to the fate that stops them."""
 
-from collections.abc import Iterable, Sequence
-from datetime import datetime
-from functools import cached_property
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import chain
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any, Self
 
-from inbound import join
-from inbound.content import Job
+from inbound import guard, parts
+from inbound.content import Findings, Job, plain_name
 from inbound.content.inspector import Inspector
+from inbound.finder import Finder
 from inbound.ledger import decisions
-from inbound.lookups.answers import Answers
-from inbound.model import Document, Fate
+from inbound.manifests import ManifestReader
+from inbound.model import Document, Fate, path_text
+from inbound.naming import Fields
 from inbound.reasons import Reason
+from inbound.sources.selection import Globs
 from inbound.templates import TemplateError
+from inbound.values import document_values
 from inbound.wiring import Feed
 
 
 class Triage:
-    def __init__(self, feed: Feed, event: dict[str, Any]) -> None:
-        self.inspector = Inspector(feed.settings.content)
+    def __init__(self, feed: Feed, values: Mapping[str, Any]) -> None:
+        self.inspector = Inspector(feed.rules, feed.site.scratch)
+        self.finder = Finder(feed)
+        manifest = feed.settings.manifest
+        self.manifests = ManifestReader(manifest, self.inspector) if manifest else None
+        self.foreign: Fate | None = None  # the hold for this event's new files, if they get one
         self._feed = feed
-        self._event = event
+        self._settings = feed.settings
+        self._values = values
+        self._exclude = Globs(feed.settings.source.exclude)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.inspector.__exit__()
-        if "_answers" in vars(self):
-            self._answers.close()
+        self.finder.close()
 
-    @cached_property
-    def _answers(self) -> Answers:
-        field = self._feed.settings.lookup.id_field
-        return Answers(self._feed.lookup, lambda row: join.cell(row.get(field)))
+    def is_archive(self, raw_path: bytes) -> bool:
+        is_zip = plain_name(path_text(raw_path)).lower().endswith(".zip")
+        return is_zip and self._settings.content.unzip
 
-    def id_in(self, raw_path: bytes) -> str | None:
-        fields = self._feed.names.read(raw_path)
-        return None if isinstance(fields, Fate) else fields["id"]
+    def read_name(self, raw_path: bytes, given: Fields | None = None) -> Fields | Fate:
+        """`given` holds what a manifest or a page says in place of the name."""
+        names = self._feed.names
+        if self.is_archive(raw_path):
+            return {}
+        if given is None and (self._settings.pattern or self._settings.regex):
+            return names.read(plain_name(path_text(raw_path)))
+        if not given:
+            return Fate(Reason.NOT_IN_MANIFEST, "no manifest lists it")
+        if (given["id"] or not self._settings.split) and not names.id_format.fullmatch(given["id"]):
+            wanted = names.id_format.pattern
+            return Fate(Reason.INVALID_ID, f"its ID is given as '{given['id']}', not `{wanted}`")
+        return given
 
-    def look_up(self, raw_paths: Iterable[bytes], ids: Iterable[str] = ()) -> None:
-        """Find the workers for all these names at once, before any file is here."""
-        self._answers.ask(filter(None, chain(ids, map(self.id_in, raw_paths))))
-        # Naming near misses costs one more query, which a big event is spared unless none match.
-        widest = self._answers.widest()
-        if self._answers.asked() <= 1000 or not widest:
-            self._answers.ask(join.respellings(self._answers.misses(), widest))
+    def id_in(self, raw_path: bytes, given: Fields | None = None) -> str:
+        fields = self.read_name(raw_path, given)
+        return "" if isinstance(fields, Fate) else fields.get("id", "")
+
+    def look_up(self, new: Sequence[str], others: Iterable[str] = ()) -> None:
+        """One lookup for the whole event. `new` are the IDs that have never been joined."""
+        if any(new) or (others := list(filter(None, others))):
+            self.finder.look_up(filter(None, chain(new, others)))
+            self.foreign = self.finder.foreign(filter(None, new))
 
     def decide(self, documents: Sequence[Document], *, inspect: bool = True) -> None:
         """Afterwards each document has a fate, or a worker and a label."""
-        if inspect:
-            self._inspect(documents)
-        misnamed = self._read_names(documents)
+        found = self._inspect(documents) if inspect else {}
+        misnamed = {document: self._name(document) for document in documents}
         decisions.recall(self._feed.ledger, self._feed.name, documents)
         for document in documents:
-            self._heed_people(document, misnamed.get(id(document)))
-        for step in (self._join, self._label):
-            if documents := [document for document in documents if not document.fate]:
-                step(documents)
+            self._heed_people(document, misnamed[document])
+        self._expand([each for each in documents if not each.fate], found)
+        if joining := [document for document in documents if not document.fate]:
+            self.finder.join(joining)
+        steps: list[Callable[[Document], Fate | None]] = [self._hold_foreign, self._label]
+        if inspect and self._settings.content.check:
+            steps.insert(0, lambda each: guard.judge(each, found[each], self._settings.content))
+        for document in joining:
+            for step in steps:
+                document.fate = document.fate or step(document)
 
-    def _inspect(self, documents: Sequence[Document]) -> None:
-        blobs = [self._feed.site.store.blob(document.sha256) for document in documents]
-        jobs = [Job(Path(blob), each.name) for blob, each in zip(blobs, documents, strict=True)]
-        findings = self.inspector.inspect(jobs)
-        for document, blob, found in zip(documents, blobs, findings, strict=True):
-            document.content, document.content_key = blob, document.sha256
+    def _job(self, document: Document) -> Job:
+        blob = document.local_file or self._feed.site.store.blob(document.blob)
+        return Job(Path(blob), document.name, document.locator)
+
+    def _inspect(self, documents: Sequence[Document]) -> dict[Document, Findings]:
+        findings = self.inspector.inspect([*map(self._job, documents)])
+        for document, found in zip(documents, findings, strict=True):
+            document.content = found.content or self._feed.site.store.blob(document.blob)
+            if found.sha256:
+                document.size, document.sha256 = found.size, found.sha256
+            document.content_key = found.content_key or document.sha256
+            document.text_key = found.text_key
             document.content_type, document.fate = found.content_type, found.fate
+        return dict(zip(documents, findings, strict=True))
 
-    def _read_names(self, documents: Sequence[Document]) -> dict[int, Fate]:
-        misnamed = {}
-        for document in documents:
-            fields = self._feed.names.read(document.raw_path)
-            if isinstance(fields, Fate):
-                misnamed[id(document)] = fields
-                document.fields, document.name_id = (
-                    self._feed.names.fields_in(document.raw_path),
-                    "",
-                )
-            else:
-                document.fields, document.name_id = fields, fields["id"]
-            document.worker_id = document.name_id or None
-        return misnamed
+    def _name(self, document: Document) -> Fate | None:
+        fields = self.read_name(document.raw_path, document.given)
+        path = plain_name(path_text(document.raw_path))
+        if isinstance(fields, Fate):
+            document.fields = document.given or self._feed.names.fields_in(path)
+            document.name_id, document.worker_id = "", None
+            is_manifest = self.manifests and self.manifests.is_manifest(path)
+            return Fate(Reason.MANIFEST, "the next run reads it") if is_manifest else fields
+        document.fields, document.name_id = dict(fields), fields.get("id", "")
+        document.worker_id = document.name_id or None
+        return None
 
     def _heed_people(self, document: Document, misnamed: Fate | None) -> None:
         """A person can overrule a name or a hold, but cannot make a bad file good."""
@@ -90,64 +117,53 @@ class Triage:
         if not decision:
             kept_short = document.hold and document.hold.reason is Reason.SHORT_DOWNLOAD
             first = document.hold if kept_short else misnamed
-            document.fate = first or document.fate or document.hold
+            after_join = document.hold and document.hold.reason is Reason.FOREIGN_BATCH
+            document.fate = first or document.fate or (None if after_join else document.hold)
         elif decision.worker:
             document.worker_id = decision.worker.id
             document.fields |= {"id": decision.worker.id, **decision.fields}
+            if document.fate and document.fate.reason is Reason.UNCLEAR_PAGE:
+                document.fate = None
         else:
-            detail = f"{decision.who} dismissed the same file"
-            document.fate = Fate(Reason.DISMISSED_BEFORE, detail)
+            document.fate = Fate(Reason.DISMISSED_BEFORE, f"{decision.who} dismissed the same file")
 
-    def _join(self, documents: Sequence[Document]) -> None:
-        keys = [document.worker_id or "" for document in documents]
-        self._answers.ask(keys)
-        near = self._answers.near(keys)
-        for document, key in zip(documents, keys, strict=True):
-            chosen = document.decision and document.decision.worker
-            rows = near.get(join.loosened(key), ())
-            match = join.match(
-                key, rows, self._feed.settings.lookup, chosen.wid if chosen else None
-            )
-            if isinstance(match, Fate):
-                document.fate = match
-            else:
-                document.worker = match
-
-    def _label(self, documents: Sequence[Document]) -> None:
-        limit = self._feed.settings.deliver.max_size
+    def _expand(self, documents: Sequence[Document], found: Mapping[Document, Findings]) -> None:
         for document in documents:
-            try:
-                label = self._feed.destination.label(self._values(document))
-            except TemplateError as error:
-                label = Fate(Reason.TEMPLATE_FAILED, str(error))
-            if isinstance(label, Fate):
-                document.fate = label
-            elif limit and document.size > limit:
-                detail = f"it has {document.size:,} bytes, and the destination takes {limit:,}"
-                document.fate = Fate(Reason.TOO_LARGE, detail)
-            else:
-                document.label = label
+            is_combined = self._settings.split and document.given is None
+            if document in found and (inside := found[document].parts):
+                parts.expand(document, self._job(document), inside, self._exclude, self.manifests)
+            elif not found and (is_combined or self.is_archive(document.raw_path)):
+                document.fate = Fate(Reason.HAS_PARTS, "its parts are known once it is fetched")
+            elif not document.worker_id:
+                document.fate = Fate(Reason.NAME_MISMATCH, "it is no PDF, and its name has no ID")
+        ids: dict[Document, list[str]] = {}
+        for whole in documents:
+            for part in whole.parts:
+                if not part.fate and (worker_id := self.id_in(part.raw_path, part.given)):
+                    part.worker_id = worker_id
+                    ids.setdefault(whole, []).append(worker_id)
+        if ids:
+            self.finder.look_up(chain(*ids.values()))
+            together = self.finder.foreign(chain(*ids.values()))
+            for whole, keys in ids.items():
+                hold = self.finder.foreign(keys) or together
+                for part in whole.parts:
+                    part.hold = hold
 
-    def _values(self, document: Document) -> dict[str, Any]:
-        """What templates can use."""
-        worker, name = document.worker, PurePosixPath(document.name)
-        assert worker
-        return document.fields | {
-            "document": {
-                "id": document.id,
-                "name": document.name,
-                "stem": name.stem,
-                "suffix": name.suffix,
-                "path": document.path,
-                "size": document.size,
-                "sha256": document.sha256,
-                "tags": document.tags,
-            },
-            "worker": {**worker.row, "id": worker.id, "wid": worker.wid or "", "name": worker.name},
-            "event": self._event,
-        }
+    def _hold_foreign(self, document: Document) -> Fate | None:
+        if document.is_new and not document.parent_id:
+            document.hold = document.hold or self.foreign
+        return None if document.is_assigned else document.hold
 
-
-def event_values(event: int, feed: str, started: float) -> dict[str, Any]:
-    when = datetime.fromtimestamp(started).astimezone()
-    return {"id": event, "feed": feed, "started": when, "date": when.date().isoformat()}
+    def _label(self, document: Document) -> Fate | None:
+        try:
+            label = self._feed.destination.label(document_values(document) | dict(self._values))
+        except TemplateError as error:
+            return Fate(Reason.TEMPLATE_FAILED, str(error))
+        if isinstance(label, Fate):
+            return label
+        if (limit := self._settings.deliver.max_size) and document.size > limit:
+            detail = f"it has {document.size:,} bytes, and the destination takes {limit:,}"
+            return Fate(Reason.TOO_LARGE, detail)
+        document.label = label
+        return None

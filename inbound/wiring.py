@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Self
 
 import structlog
 
+from inbound.content import Rules
 from inbound.destinations import Destination
 from inbound.errors import FeedBusy, Stopped, UsageError
 from inbound.ledger import queries
@@ -38,6 +39,8 @@ class Site:
         self.config = config
         self.ledger = Ledger.open(config.state_dir, create=writes)
         self.store = Store(config.state_dir)
+        # Decrypted and unpacked bytes lie here, in files that have no name.
+        self.scratch = config.state_dir if writes else None
         self._tenant: Tenant | None = None
         self._lock = threading.Lock()
 
@@ -57,6 +60,11 @@ class Site:
         with self._lock:
             self._tenant = self._tenant or Tenant(self.config.workday)
         return Session(self._tenant, stop)
+
+    def require_feed(self, name: str | None) -> None:
+        """A feed that has left the config can still be asked about."""
+        if name and not queries.events(self.ledger, name, 1):
+            self.config.chosen_feeds([name])
 
     def lock_path(self, feed: str) -> Path:
         return self.config.state_dir / f"feed-{feed}.lock"
@@ -119,15 +127,36 @@ class Feed:
         return f"{config.workday.url.lower()}/{config.workday.tenant}"
 
     @cached_property
+    def rules(self) -> Rules:
+        feed, content, pgp = self.settings, self.settings.content, self.settings.pgp
+        # A sender's own numbers need not look like our IDs.
+        theirs = "|[A-Z-]*[0-9][A-Z0-9-]*" if content.id_field else ""
+        return Rules(
+            id_format=feed.id_format + theirs,
+            read_text=content.check,
+            keep_text=content.require,
+            password=content.password.get_secret_value() if content.password else None,
+            pgp_keys=tuple(map(str, pgp.keys)),
+            pgp_passphrases=tuple(each.get_secret_value() for each in pgp.passphrase),
+            pgp_signers=tuple(map(str, pgp.signer)),
+            require_mdc=pgp.require_mdc,
+            **feed.model_dump(
+                include={"split", "pages_per_worker", "continuation_pages", "skip_pages"}
+            ),
+            **content.model_dump(exclude={"check", "require", "id_field", "password"}),
+        )
+
+    @cached_property
     def lookup(self) -> Lookup:
-        settings = self.settings.lookup
+        settings, id_field = self.settings.lookup, self.settings.content.id_field
+        also = [id_field] if id_field else []
         if settings.kind == "roster":
             from inbound.lookups.roster import RosterLookup
 
-            return RosterLookup(settings)
+            return RosterLookup(settings, also)
         from inbound.lookups.wql import WqlLookup
 
-        return WqlLookup(settings, self.site.session(self.stop))
+        return WqlLookup(settings, self.site.session(self.stop), also)
 
     @cached_property
     def destination(self) -> Destination:

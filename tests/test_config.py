@@ -57,6 +57,8 @@ def test_paths_start_at_the_config_and_the_variable_finds_it(office, monkeypatch
         ("feeds.pay.pattern={{ id }}.pdf", "single braces"),
         ("feeds.pay.id_format=[0-9", "not a regular expression"),
         ("feeds.pay.deliver.category={{ type", "not a valid template"),
+        ("feeds.pay.deliver.category={type}", "write {{ type }}"),
+        ("feeds.pay.deliver.category={{ typ }}", "uses `typ`"),
         ("workday.refresh_token=", "INBOUND_WORKDAY__REFRESH_TOKEN"),
     ],
 )

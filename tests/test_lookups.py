@@ -13,7 +13,7 @@ def test_five_thousand_ids_take_three_queries(office, tenant):
     rows = office("plan", "--json").records
 
     assert len(tenant.queries) == 3
-    assert sum(row["outcome"] == "delivered" for row in rows) == 2000
+    assert sum(row["worker_name"] is not None for row in rows) == 2000
 
 
 @pytest.mark.parametrize("width", [1, 5, 9, 40])

@@ -4,13 +4,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from inbound.model import Fate
+from inbound.model import Fate, path_text
 from inbound.naming import NameReader, Pattern, Regex
 
 
 def read(patterns, path, id_format="[0-9]+"):
     patterns = [patterns] if isinstance(patterns, str) else patterns
-    result = NameReader([*map(Pattern, patterns)], id_format).read(path.encode())
+    result = NameReader([*map(Pattern, patterns)], id_format).read(path_text(path.encode()))
     return result.reason if isinstance(result, Fate) else result
 
 
@@ -58,9 +58,9 @@ def test_id_format_can_leave_one_reading():
 def test_a_regex_matches_the_whole_name_and_obeys_id_format():
     reader = NameReader([Regex(r"(?P<co>\w+)/pay-(?P<id>\w+)\.pdf")], "[0-9]+")
 
-    assert reader.read(b"/in/uk/PAY-12.pdf") == {"co": "uk", "id": "12"}
-    assert reader.read(b"/in/uk/pay-12a.pdf").reason == "invalid_id"
-    assert reader.read(b"/in/uk/xpay-12.pdf").reason == "name_mismatch"
+    assert reader.read("/in/uk/PAY-12.pdf") == {"co": "uk", "id": "12"}
+    assert reader.read("/in/uk/pay-12a.pdf").reason == "invalid_id"
+    assert reader.read("/in/uk/xpay-12.pdf").reason == "name_mismatch"
 
 
 @settings(derandomize=True, max_examples=500, deadline=None)

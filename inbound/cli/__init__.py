@@ -7,11 +7,12 @@ import sys
 def main() -> None:
     from inbound.cli.app import app
     from inbound.errors import InboundError, Stopped
+    from inbound.text import sentence
 
     try:
         app(prog_name="inbound")
     except InboundError as error:
-        print(f"inbound: {str(error).rstrip('.')}.", file=sys.stderr)
+        print(f"inbound: {sentence(str(error))}", file=sys.stderr)
         sys.exit(error.exit_status)
     except Stopped:
         sys.exit("inbound: stopped on request.")

@@ -33,6 +33,7 @@ def events(
     from inbound.reports import records, terminal
 
     with options.site() as site:
+        site.require_feed(feed)
         found = queries.events(site.ledger, feed, limit or (None if options.json else 20))
     if options.json:
         records.print_lines(map(records.event, found))
@@ -101,6 +102,7 @@ def documents(
         feed=feed, event=event, outcomes=outcome or (), reason=reason, worker=worker, tag=tag
     )
     with options.site() as site:
+        site.require_feed(feed)
         if event:
             queries.event(site.ledger, event)
         found = queries.documents(site.ledger, *conditions)

@@ -64,7 +64,8 @@ def baseline(
     options: Options,
     feed: FeedName,
     before: Annotated[
-        datetime | None, Option(metavar="DATE", help="Only files last changed before this date.")
+        datetime | None,
+        Option(metavar="YYYY-MM-DD", help="Only files last changed before this date."),
     ] = None,
 ) -> None:
     """At go-live, mark the files now at the source as known, without delivering them.
@@ -127,7 +128,8 @@ def _show_plan(options: Options, feed: Feed, pickup: Pickup) -> None:
     verdict = (
         f"A run of {feed.name} would end with {would}" if would else f"{feed.name}: nothing new"
     )
-    print(f"{verdict}{f' (and {rest})' if rest else ''}. Nothing was changed.")
+    print(f"{verdict}{f' (and {rest})' if rest else ''}. ")
+    print("That goes by names alone, as no file was opened. Nothing was changed.")
 
 
 def run_events(options: Options, orders: Iterable[tuple[Feed, Order]]) -> int:

@@ -56,7 +56,7 @@ def retry(
         elif resend:
             confirm("If the first upload did arrive, the worker gets it twice. Send again?", yes)
         orders = [
-            (each, settling.retry(each, which, by_number=bool(numbers), resend=resend))
+            (each, settling.retry(each, which, named=bool(numbers or reason), resend=resend))
             for each in feeds
         ]
         raise Exit(run_events(options, orders))
@@ -102,13 +102,16 @@ def assign(
     with options.site(writes=True) as site:
         by_feed = settling.rehearse(site, [replace(each, fields=given) for each in wanted])
         rows = (
-            (each.id, each.path, each.worker.id, each.worker.name, each.label.category)
+            (
+                *(each.id, each.path, each.worker.id, each.worker.name, each.label.category),
+                settling.cautions(site, each),
+            )
             for documents in by_feed.values()
             for each in documents
             if each.worker and each.label
         )
         with redirect_stdout(sys.stderr if options.json else sys.stdout):
-            terminal.table(("Document", "File", "To", "Worker", "Category"), rows)
+            terminal.table(("Document", "File", "To", "Worker", "Category", "Note"), rows)
         confirm(f"An upload cannot be taken back. Deliver {plural(len(wanted), 'document')}?", yes)
         orders = [
             (Feed(site, name, options.stop), settling.assign(documents))
@@ -139,6 +142,8 @@ def dismiss(
 
     if not (numbers or event or outcome or reason):
         raise UsageError("Name documents by number, or with --event, --outcome or --reason")
+    if not note.strip():
+        raise UsageError("Say why in --note: it is the only record of the reason")
     # A pending document needs nobody's attention, so it is dismissed only if that is asked for.
     outcomes = outcome or (() if numbers or reason else NEEDS_ATTENTION)
     filters = queries.matching(feed=feed, event=event, outcomes=outcomes, reason=reason)

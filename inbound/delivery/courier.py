@@ -47,14 +47,18 @@ class Courier:
     """Serves one pass over an event's documents. What it does not settle stays undecided."""
 
     def __init__(
-        self, event: Event, destination: Destination, identity: str, stop: threading.Event
+        self,
+        event: Event,
+        destination: Destination,
+        claimant: intents.Claimant,
+        stop: threading.Event,
     ) -> None:
         self.doubts: list[Doubt] = []
         self.put_off = False  # some documents should be offered again
         self.streak = Streak()
         self._event = event
         self._destination = destination
-        self._identity = identity
+        self._claimant = claimant
         self._stop = stop
         self._error: BaseException | None = None
         self._inbox: queue.SimpleQueue[Sequence[Document] | _Sent | None] = queue.SimpleQueue()
@@ -137,7 +141,7 @@ class Courier:
     def _commit(self, results: Sequence[_Sent]) -> None:
         with self._event.batch() as batch:
             decided = self._record(batch, results)
-            claims = intents.claim(batch, self._identity, self._next())
+            claims = self._claimant.claim(batch.db, self._next())
             settle(batch, decided + claims.decided)
         for document in claims.granted:
             assert document.delivery

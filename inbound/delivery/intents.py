@@ -1,11 +1,13 @@
-"""Decides, inside one transaction, which documents may be sent, and records that they will be."""
+"""Decides, from earlier deliveries, which documents may be sent."""
 
 import time
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from sqlalchemy import Connection
+
 from inbound.ledger import deliveries
-from inbound.ledger.event import Batch
 from inbound.model import Delivery, Document, Fate
 from inbound.reasons import Reason
 
@@ -22,59 +24,81 @@ class Claims:
     contested: list[tuple[Document, Delivery]] = field(default_factory=list)  # an intent is open
 
 
-def claim(batch: Batch, destination: str, documents: Sequence[Document]) -> Claims:
-    earlier: dict[str, list[Delivery]] = {}
-    for each in deliveries.of_content(batch.db, {document.content_key for document in documents}):
-        earlier.setdefault(each.content_key, []).append(each)
-    claims = Claims()
-    for document in documents:
-        alike = earlier.setdefault(document.content_key, [])
-        same = same_delivery(document, destination, alike)
-        if same and same.confirmed:
-            document.fate = duplicate_of(same)
-            claims.decided.append(document)
-        elif same:
-            claims.contested.append((document, same))
-        else:
-            document.delivery = _intent(batch, destination, document)
-            alike.append(document.delivery)
-            claims.granted.append(document)
-    deliveries.intend(batch.db, [each.delivery for each in claims.granted if each.delivery])
-    return claims
+@dataclass(frozen=True)
+class Claimant:
+    event: int
+    destination: str
+    shared_content: bool
+
+    def claim(self, db: Connection, documents: Sequence[Document]) -> Claims:
+        """Call inside a write transaction, which then also records the intents."""
+        claims = Claims()
+        if not documents:
+            return claims
+        intents = [self._intent(document) for document in documents]
+        alike: defaultdict[str | None, list[Delivery]] = defaultdict(list)
+        for earlier in deliveries.resembling(db, intents, any_worker=not self.shared_content):
+            _index(alike, earlier)
+        for document, intent in zip(documents, intents, strict=True):
+            same_bytes = alike[intent.content_key]
+            same = next((each for each in same_bytes if _same_place(each, intent)), None)
+            if same and not same.confirmed:
+                claims.contested.append((document, same))
+                continue
+            if same:
+                detail = f"document {same.document_id} brought it to {same.worker.id}"
+                document.fate = Fate(Reason.ALREADY_DELIVERED, detail)
+            elif not document.is_assigned:
+                same_text = alike[intent.text_key] if intent.text_key else []
+                document.fate = self._objection(intent, same_bytes, same_text)
+            if document.fate:
+                claims.decided.append(document)
+            else:
+                document.delivery = intent
+                _index(alike, intent)
+                claims.granted.append(document)
+        deliveries.intend(db, [each.delivery for each in claims.granted if each.delivery])
+        return claims
+
+    def _objection(
+        self, intent: Delivery, same_bytes: Sequence[Delivery], same_text: Sequence[Delivery]
+    ) -> Fate | None:
+        for each in () if self.shared_content else same_bytes:
+            if not each.worker.is_(intent.worker):
+                detail = f"the same bytes went to {each.worker.id} as document {each.document_id}"
+                return Fate(Reason.SENT_TO_ANOTHER, detail)
+        for each in same_text:
+            if _same_place(each, intent):
+                detail = f"its bytes are new, but its text is that of document {each.document_id}"
+                return Fate(Reason.LIKELY_REEXPORT, f"{detail}, which {each.worker.id} has")
+        return None
+
+    def _intent(self, document: Document) -> Delivery:
+        worker, label = document.worker, document.label
+        assert worker
+        assert label
+        return Delivery(
+            deliveries.delivery_key(self.destination, worker, label.category, document.content_key),
+            self.destination,
+            worker,
+            label,
+            document.content_key,
+            document.text_key,
+            document.sha256,
+            document.id,
+            self.event,
+            send_by(document),
+        )
 
 
-def same_delivery(
-    document: Document, destination: str, alike: Sequence[Delivery]
-) -> Delivery | None:
-    assert document.worker
-    assert document.label
-    for each in alike:
-        if (
-            each.destination == destination
-            and each.label.category == document.label.category
-            and each.worker.is_(document.worker)
-        ):
-            return each
-    return None
+def _index(alike: defaultdict[str | None, list[Delivery]], delivery: Delivery) -> None:
+    for key in {delivery.content_key, delivery.text_key} - {None}:
+        alike[key].append(delivery)
 
 
-def duplicate_of(delivery: Delivery) -> Fate:
-    detail = f"document {delivery.document_id} brought it to {delivery.worker.id}"
-    return Fate(Reason.ALREADY_DELIVERED, detail)
-
-
-def _intent(batch: Batch, destination: str, document: Document) -> Delivery:
-    worker, label = document.worker, document.label
-    assert worker
-    assert label
-    return Delivery(
-        deliveries.delivery_key(destination, worker, label.category, document.content_key),
-        destination,
-        worker,
-        label,
-        document.content_key,
-        document.sha256,
-        document.id,
-        batch.event.id,
-        send_by(document),
+def _same_place(one: Delivery, other: Delivery) -> bool:
+    return (
+        one.destination == other.destination
+        and one.label.category == other.label.category
+        and one.worker.is_(other.worker)
     )

@@ -5,6 +5,7 @@ from functools import partial
 
 from inbound.delivery.courier import Courier, Doubt
 from inbound.delivery.doubts import Doubts, adopt
+from inbound.delivery.intents import Claimant
 from inbound.errors import DestinationError
 from inbound.ledger import queue
 from inbound.ledger.event import Event
@@ -20,7 +21,8 @@ def deliver(
     feed: Feed, event: Event, identity: str, triage: Triage, wait_for_more: Callable[[], bool]
 ) -> None:
     """One pass is the rule. Another follows when settling doubts leaves some to send."""
-    courier = Courier(event, feed.destination, identity, feed.stop)
+    claimant = Claimant(event.id, identity, feed.settings.shared_content)
+    courier = Courier(event, feed.destination, claimant, feed.stop)
     is_running = partial(feed.site.is_running, besides=feed.name)
     doubts = Doubts(event, feed.destination, identity, feed.stop, feed.attempts, is_running)
     while not feed.stop.is_set():
@@ -33,6 +35,8 @@ def deliver(
                 if decided := [document for document in documents if document.fate]:
                     with event.batch() as batch:
                         queue.settle(batch, decided)
+                    for document in decided:
+                        document.content = None
                 courier.send([document for document in fresh if not document.fate])
         if feed.stop.is_set():
             return

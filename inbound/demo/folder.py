@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from inbound.demo.samples import offer_letter, payslip, person_name
+from inbound.demo.samples import offer_letter, payslip, payslip_page, pdf, person_name, text_page
 from inbound.errors import UsageError
 
 PEOPLE = {str(21001 + number): person_name(number) for number in range(24)}
@@ -27,6 +27,25 @@ path = "roster.csv"
 kind = "folder"
 path = "delivered"
 category = "{{ type }}"
+
+[feeds.combined]
+pattern = "Payslips_{period}.pdf"
+split = true
+skip_pages = "Payroll run summary"
+
+[feeds.combined.source]
+kind = "local"
+folders = ["incoming/combined"]
+settle = "0s"
+
+[feeds.combined.lookup]
+kind = "roster"
+path = "roster.csv"
+
+[feeds.combined.deliver]
+kind = "folder"
+path = "delivered"
+category = "Payslip"
 """
 
 
@@ -41,8 +60,14 @@ def sample_files() -> Iterator[tuple[str, bytes]]:
     yield "HR_21021a_Payslip.pdf", payslip(*people[20])
     yield "HR_21022_Payslip.pdf", payslip(*people[21])[:1500]
     yield "HR_29999_Payslip.pdf", payslip("29999", person_name(99))
+    yield "HR_21023_Payslip.pdf", payslip(*people[23])  # one digit off: a colleague's pay
     yield "scan0042.pdf", offer_letter(*people[5])
     yield "Thumbs.db", b"\0"
+
+
+def _combined() -> bytes:
+    pages = [payslip_page(*person, period="2026-11") for person in list(PEOPLE.items())[:8]]
+    return pdf([text_page(["Payroll run summary", "November 2026"]), *pages])
 
 
 def write_demo(folder: Path) -> Path:
@@ -53,7 +78,8 @@ def write_demo(folder: Path) -> Path:
             return config
         if folder.exists() and any(folder.iterdir()):
             raise UsageError(f"{folder} is not empty. Name a new folder: inbound demo DIR")
-        (folder / "incoming").mkdir(parents=True)
+        (folder / "incoming/combined").mkdir(parents=True)
+        (folder / "incoming/combined/Payslips_2026-11.pdf").write_bytes(_combined())
         for name, data in sample_files():
             (folder / "incoming" / name).write_bytes(data)
         roster = "".join(f"{worker_id},{name}\n" for worker_id, name in PEOPLE.items())

@@ -1,9 +1,11 @@
 """Which files at a source are already known."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
-from sqlalchemy import Connection, bindparam, delete, exists, insert, select, update
+from sqlalchemy import Connection, Row, bindparam, delete, exists, insert, select, update
 
+from inbound.ledger.queue import unsettled
 from inbound.ledger.tables import arrivals, documents
 from inbound.model import Entry
 from inbound.reasons import Outcome, Reason
@@ -65,7 +67,8 @@ def finished(db: Connection, feed: str, after: bytes, most: int) -> list[tuple[E
         .where(
             arrivals.c.feed == feed,
             arrivals.c.raw_path > after,
-            documents.c.outcome.in_((Outcome.DELIVERED, Outcome.DUPLICATE, Outcome.EXPANDED)),
+            documents.c.outcome.in_((Outcome.DELIVERED, Outcome.DUPLICATE, Outcome.EXPANDED))
+            | (documents.c.reason == Reason.MANIFEST),
             ~exists().where(parts.c.root_id == documents.c.id, parts.c.settled.is_(None)),
         )
         .order_by(arrivals.c.raw_path)
@@ -73,3 +76,20 @@ def finished(db: Connection, feed: str, after: bytes, most: int) -> list[tuple[E
     )
     rows = db.execute(query)
     return [(Entry(row.raw_path, row.size, row.mtime, row.root), row.blob) for row in rows]
+
+
+def supply_fields(
+    db: Connection, feed: str, fields_for: Callable[[bytes], dict[str, str] | None]
+) -> None:
+    """A corrected manifest speaks for the files, still at the source, that it had left out."""
+    query = select(documents.c.id, documents.c.raw_path).join(arrivals)
+    left_out = query.where(unsettled(feed), documents.c.reason == Reason.NOT_IN_MANIFEST)
+    for number, path in db.execute(left_out).all():
+        if fields := fields_for(path):
+            db.execute(update(documents).where(documents.c.id == number).values(given=fields))
+
+
+def document_at(db: Connection, feed: str, entry: Entry) -> Row[Any] | None:
+    """The document that was made of this very file."""
+    query = select(documents).join(arrivals).where(*_THESE, arrivals.c.mtime == entry.mtime)
+    return db.execute(query, {"of_feed": feed, "paths": [entry.path]}).first()

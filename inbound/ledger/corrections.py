@@ -19,7 +19,7 @@ _ARRIVED = (Outcome.DELIVERED, Outcome.DUPLICATE, Outcome.EXPANDED)
 _NOT_WHOLE = (Reason.CUT_SHORT, Reason.EMPTY_FILE, Reason.SHORT_DOWNLOAD)
 
 
-def close_corrected(event: Event, store: Store) -> None:
+def close_corrected(event: Event, store: Store, *, shared_content: bool) -> None:
     new = documents.alias()
     theirs = select(new).join(event_documents, event_documents.c.document_id == new.c.id)
     theirs = theirs.where(event_documents.c.event_id == event.id, new.c.outcome != Outcome.PENDING)
@@ -39,7 +39,7 @@ def close_corrected(event: Event, store: Store) -> None:
     closed: dict[int, tuple[str, str]] = {}
     for row in queries.rows(event.ledger, theirs) if by_path else ():
         for old in by_content.get(row.content_key, ()):
-            if old.event_id < row.event_id and _brought_the_same(old, row):
+            if _brought_the_same(old, row, shared_content):
                 closed[old.id] = old.path, f"the same bytes arrived as document {row.id}"
         for old in by_path.get(row.raw_path, ()):
             if old.event_id < row.event_id and _completes(old, row, store):
@@ -52,8 +52,10 @@ def close_corrected(event: Event, store: Store) -> None:
                 batch.say(Level.INFO, f"{path} is closed: {why}.", document=number)
 
 
-def _brought_the_same(old: Row[Any], new: Row[Any]) -> bool:
-    return new.outcome in _ARRIVED
+def _brought_the_same(old: Row[Any], new: Row[Any], shared_content: bool) -> bool:
+    """Bytes that are meant for several people settle nothing for the others."""
+    for_several = shared_content or old.reason == Reason.SENT_TO_ANOTHER
+    return new.outcome in _ARRIVED and (old.worker_id == new.worker_id or not for_several)
 
 
 def _completes(old: Row[Any], new: Row[Any], store: Store) -> bool:

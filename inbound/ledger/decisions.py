@@ -20,6 +20,7 @@ from sqlalchemy import (
 )
 
 from inbound.ledger.database import Ledger
+from inbound.ledger.queue import hold_columns
 from inbound.ledger.tables import decisions, documents, history
 from inbound.model import Decision, Document, Fate, Worker
 from inbound.reasons import UNSETTLED
@@ -79,8 +80,7 @@ def overrule(db: Connection, which: ColumnElement[bool], who: str, fate: Fate) -
 
 
 def set_hold(db: Connection, which: ColumnElement[bool], hold: Fate | None) -> None:
-    values = {"hold": hold and hold.reason, "hold_detail": hold and hold.detail}
-    db.execute(update(documents).where(which).values(values))
+    db.execute(update(documents).where(which).values(hold_columns(hold)))
 
 
 def bind(db: Connection, which: ColumnElement[bool], decision: Decision) -> None:

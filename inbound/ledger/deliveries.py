@@ -13,8 +13,14 @@ from inbound.reasons import Outcome
 
 _ALL = select(deliveries)
 _OF_DOCUMENTS = _ALL.where(deliveries.c.document_id.in_(bindparam("ids", expanding=True)))
-_OF_CONTENT = _ALL.where(deliveries.c.content_key.in_(bindparam("contents", expanding=True)))
-_OF_KEYS = _ALL.where(deliveries.c.key.in_(bindparam("keys", expanding=True)))
+_KEYS = deliveries.c.key.in_(bindparam("keys", expanding=True))
+_CONTENTS = deliveries.c.content_key.in_(bindparam("contents", expanding=True))
+_WORKERS = deliveries.c.worker_id.in_(bindparam("workers", expanding=True))
+_TEXTS = deliveries.c.text_key.in_(bindparam("texts", expanding=True)) & _WORKERS
+_OF_KEYS = _ALL.where(_KEYS)
+_ALIKE = _ALL.where(_CONTENTS | _TEXTS)
+# A handbook may have gone to everyone, so only these workers' copies are read.
+_ALIKE_FOR_THEM = _ALL.where(_KEYS | (_CONTENTS & _WORKERS) | _TEXTS)
 _ADD = insert(deliveries)
 _CHANGE = update(deliveries).where(deliveries.c.key == bindparam("of"))
 # An intent is ours to change only while nobody else has changed it.
@@ -39,6 +45,7 @@ def delivery(row: Row[Any]) -> Delivery:
         Worker(row.worker_id, row.worker_wid, row.worker_name),
         Label(row.category, row.filename),
         row.content_key,
+        row.text_key,
         row.sha256,
         row.document_id,
         row.event_id,
@@ -57,8 +64,21 @@ def of_keys(db: Connection, keys: Sequence[str]) -> dict[str, Delivery]:
     return {row.key: delivery(row) for row in db.execute(_OF_KEYS, {"keys": keys})}
 
 
-def of_content(db: Connection, content_keys: Collection[str]) -> list[Delivery]:
-    return list(map(delivery, db.execute(_OF_CONTENT, {"contents": list(content_keys)})))
+def resembling(db: Connection, intents: Sequence[Delivery], *, any_worker: bool) -> list[Delivery]:
+    """Deliveries of the same content, or of the same text to the same worker."""
+    values = {
+        "keys": [intent.key for intent in intents],
+        "contents": list({intent.content_key for intent in intents}),
+        "texts": list({intent.text_key for intent in intents if intent.text_key}),
+        "workers": list({intent.worker.id for intent in intents}),
+    }
+    return list(map(delivery, db.execute(_ALIKE if any_worker else _ALIKE_FOR_THEM, values)))
+
+
+def holders(db: Connection, content_key: str) -> set[str]:
+    """A few of the workers who were sent this content."""
+    query = select(deliveries.c.worker_id).where(deliveries.c.content_key == content_key)
+    return set(db.scalars(query.limit(3)))
 
 
 def landed(db: Connection, destination: str, most: int, category: str | None) -> list[Delivery]:
@@ -97,6 +117,7 @@ def intend(db: Connection, intents: Sequence[Delivery]) -> None:
             "worker_name": intent.worker.name,
             "category": intent.label.category,
             "content_key": intent.content_key,
+            "text_key": intent.text_key,
             "filename": intent.label.filename,
             "sha256": intent.sha256,
             "document_id": intent.document_id,

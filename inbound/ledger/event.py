@@ -14,7 +14,7 @@ from sqlalchemy import Connection, Row, bindparam, func, insert, select, update
 from inbound.counts import OUTCOMES, TERMS, Summary, sums
 from inbound.ledger.database import Ledger
 from inbound.ledger.tables import TO_HEED, documents, event_documents, events, messages
-from inbound.model import Level, Status
+from inbound.model import Fate, Level, Status
 from inbound.reasons import Outcome, Reason
 from inbound.text import printable
 
@@ -48,6 +48,7 @@ class Event:
         self.started: float = row.started
         self.counts: dict[str, int] = row.counts
         self.notes: dict[str, Any] = row.notes
+        self.hold: Fate | None = None  # for each file that it retrieves from now on
         self._lock = threading.Lock()
         self._log = structlog.get_logger().bind(feed=self.feed, event_id=self.id)
 

@@ -11,7 +11,8 @@ from inbound.ledger import tables
 from inbound.ledger.database import Ledger
 from inbound.ledger.event import summary
 from inbound.ledger.queue import packed_tags, unsettled
-from inbound.reasons import UNSETTLED, Outcome
+from inbound.model import CONFIRMED
+from inbound.reasons import UNSETTLED, Outcome, Reason
 
 _documents, _events, _in_event = tables.documents.c, tables.events.c, tables.event_documents.c
 
@@ -127,3 +128,14 @@ def backlog(ledger: Ledger, feed: str, *outcomes: Outcome) -> Backlog:
     query = select(func.count(), func.min(_documents.received)).where(unsettled(feed, *outcomes))
     with ledger.read() as db:
         return Backlog(*db.execute(query).one())
+
+
+def text_checks(ledger: Ledger, event: int) -> tuple[int, int]:
+    """How many documents their text confirmed, and how many it held."""
+    confirmed = (_in_event.outcome == Outcome.DELIVERED) & (_documents.checked == CONFIRMED)
+    held = _in_event.reason.in_((Reason.NAMES_ANOTHER, Reason.NAMES_SEVERAL))
+    query = select(func.count().filter(confirmed), func.count().filter(held))
+    query = query.select_from(tables.event_documents.join(tables.documents))
+    with ledger.read() as db:
+        confirmed_count, held_count = db.execute(query.where(_in_event.event_id == event)).one()
+    return confirmed_count, held_count

@@ -7,6 +7,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Row, and_, bindparam, insert, literal, select, update
 
 from inbound.ledger import deliveries
+from inbound.ledger.database import Ledger
 from inbound.ledger.event import Batch, Event
 from inbound.ledger.tables import documents, event_documents
 from inbound.model import Delivery, Document, Fate, Level
@@ -50,6 +51,10 @@ def unpacked_tags(packed: str) -> tuple[str, ...]:
     return tuple(packed.split("\n")[1:-1])
 
 
+def hold_columns(hold: Fate | None) -> dict[str, Any]:
+    return {"hold": hold and hold.reason, "hold_detail": hold and hold.detail}
+
+
 def add(batch: Batch, origin: str, rows: Sequence[dict[str, Any]]) -> list[int]:
     """Record new documents as pending, and return their IDs in the same order."""
     event = batch.event
@@ -76,6 +81,19 @@ def resume(batch: Batch, which: ColumnElement[bool]) -> None:
     batch.db.execute(update(documents).where(which).values(outcome=Outcome.PENDING, settled=None))
 
 
+def hold_new(batch: Batch, hold: Fate) -> None:
+    """Put a hold on the event's files that no event has decided on, and on those still to come."""
+    ids = select(event_documents.c.document_id).where(event_documents.c.event_id == batch.event.id)
+    new = update(documents).where(
+        documents.c.id.in_(ids),
+        documents.c.reason == Reason.NOT_REACHED,
+        documents.c.parent_id.is_(None),
+        documents.c.hold.is_(None),
+    )
+    batch.db.execute(new.values(hold_columns(hold)))
+    batch.event.hold = hold
+
+
 def take(event: Event, after: int, most: int) -> list[Document]:
     """The next documents that this event has not decided."""
     with event.ledger.read() as db:
@@ -90,7 +108,13 @@ def document(row: Row[Any], intent: Delivery | None = None, *, resumed: bool = T
         raw_path=row.raw_path,
         path=row.path,
         size=row.size,
-        sha256=row.blob,
+        blob=row.blob,
+        sha256=row.sha256 or "",
+        locator=row.locator,
+        parent_id=row.parent_id,
+        root_id=row.root_id,
+        given=row.given,
+        checked=row.checked,
         tags=unpacked_tags(row.tags),
         earlier=Reason(row.reason) if resumed and row.reason else None,
         delivery=intent,
@@ -99,6 +123,13 @@ def document(row: Row[Any], intent: Delivery | None = None, *, resumed: bool = T
         worker_id=row.worker_id,
         content_key=row.content_key or "",
     )
+
+
+def lately_unmatched(ledger: Ledger, feed: str, seconds: float) -> list[Document]:
+    recent = documents.c.received > time.time() - seconds
+    query = select(documents).where(unsettled(feed, Outcome.UNMATCHED), recent)
+    with ledger.read() as db:
+        return list(map(document, db.execute(query)))
 
 
 def undecided(event: Event) -> Iterator[Document]:
@@ -127,7 +158,11 @@ def settle(batch: Batch, decided: Sequence[Document]) -> None:
             "worker_id": document.worker_id,
             "worker_name": worker.name if worker else None,
             "category": label.category if label else None,
+            "size": document.size,
+            "sha256": document.sha256 or None,
             "content_key": document.content_key or None,
+            "checked": document.checked,
+            **hold_columns(document.hold),
             "settled": None if fate.outcome in UNSETTLED else now,
         }
         today.append(verdict | learned)
@@ -140,9 +175,37 @@ def settle(batch: Batch, decided: Sequence[Document]) -> None:
             reason=fate.reason,
             worker_id=document.worker_id,
         )
+        for warning in document.warnings:
+            batch.event.notes["attention"] = True
+            batch.say(Level.WARNING, warning, document=document.id)
     if decided:
         batch.db.execute(_SETTLE, today)
         batch.db.execute(_DECIDE, in_event)
+    if parts := [part for document in decided for part in document.parts]:
+        _add_parts(batch, parts)
+
+
+def _add_parts(batch: Batch, parts: Sequence[Document]) -> None:
+    rows = [
+        {
+            "raw_path": part.raw_path,
+            "path": part.path,
+            "size": part.size,
+            "mtime": 0,
+            "blob": part.blob,
+            "locator": part.locator,
+            "parent_id": part.parent_id,
+            "root_id": part.root_id,
+            "given": part.given,
+            "tags": packed_tags(part.tags),
+            "worker_id": part.worker_id,
+            **hold_columns(part.hold),
+        }
+        for part in parts
+    ]
+    for part, number in zip(parts, add(batch, "extracted", rows), strict=True):
+        part.id = number
+    settle(batch, [part for part in parts if part.fate])
 
 
 def _in_words(document: Document, fate: Fate) -> str:

@@ -63,6 +63,7 @@ documents = Table(
     Column("mtime", BigInteger, nullable=False),
     Column("blob", Text, nullable=False),
     Column("locator", JSON(none_as_null=True)),  # where in the blob
+    Column("given", JSON(none_as_null=True)),  # fields from a manifest or a page
     Column("sha256", Text),
     Column("content_key", Text),
     Column("tags", Text, nullable=False),  # each tag between line breaks
@@ -75,6 +76,7 @@ documents = Table(
     Column("worker_id", Text),
     Column("worker_name", Text),
     Column("category", Text),
+    Column("checked", Text),  # whether its text confirms its worker, or why not
     Column("received", Double, nullable=False),
     Column("settled", Double),
     Index("documents_by_worker", "worker_id"),
@@ -136,6 +138,7 @@ deliveries = Table(
     Column("worker_name", Text, nullable=False),
     Column("category", Text, nullable=False),
     Column("content_key", Text, nullable=False),
+    Column("text_key", Text),
     Column("filename", Text, nullable=False),
     Column("sha256", Text, nullable=False),
     Column("document_id", ForeignKey("documents.id"), nullable=False),
@@ -145,6 +148,7 @@ deliveries = Table(
     Column("reference", Text),
     Column("echoed", Boolean, nullable=False),
     Index("deliveries_by_content", "content_key", "worker_id"),
+    Index("deliveries_by_text", "text_key", "worker_id"),
     Index("deliveries_by_document", "document_id"),
 )
 

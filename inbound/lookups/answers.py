@@ -13,6 +13,7 @@ from inbound.model import Row
 _SCHEMA = """
     CREATE TABLE asked (key TEXT PRIMARY KEY, answered INTEGER) WITHOUT ROWID;
     CREATE INDEX unanswered ON asked (key) WHERE NOT answered;
+    CREATE TABLE counted (key TEXT PRIMARY KEY, loose TEXT) WITHOUT ROWID;
     CREATE TABLE answer (key TEXT, loose TEXT, row TEXT);
     CREATE INDEX by_loose ON answer (loose);
 """
@@ -52,6 +53,16 @@ class Answers:
     def misses(self) -> list[str]:
         query = "SELECT key FROM asked EXCEPT SELECT key FROM answer LIMIT 100"
         return [key for (key,) in self._db.execute(query)]
+
+    def count(self, keys: Iterable[str]) -> tuple[int, int]:
+        """How many distinct keys these are, and how many of them have no row."""
+        self._db.execute("DELETE FROM counted")
+        rows = ((key, loosened(key)) for key in keys)
+        self._db.executemany("INSERT OR IGNORE INTO counted VALUES (?, ?)", rows)
+        found = "SELECT 1 FROM answer a WHERE a.loose = c.loose AND a.key = c.key"
+        query = f"SELECT count(*), count(*) FILTER (WHERE NOT EXISTS ({found})) FROM counted c"
+        count, missed = self._db.execute(query).fetchone()
+        return count, missed
 
     def asked(self) -> int:
         return int(self._db.execute("SELECT count(*) FROM asked").fetchone()[0])

@@ -1,6 +1,6 @@
 """Workers from a CSV, XLSX or JSON file."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 
 from inbound.errors import LookupFailed
 from inbound.model import Row
@@ -11,7 +11,8 @@ from inbound.tables import TableError, read_table
 class RosterLookup:
     gives_all = True
 
-    def __init__(self, settings: RosterSettings) -> None:
+    def __init__(self, settings: RosterSettings, also: Sequence[str]) -> None:
+        self._also = also
         self._settings = settings
 
     def rows(self, values: Collection[str]) -> Iterator[Row]:
@@ -21,7 +22,7 @@ class RosterLookup:
             for _, row in read_table(
                 path.read_bytes(),
                 str(path),
-                [settings.id_field],
+                list(dict.fromkeys([settings.id_field, *self._also])),
                 optional=[field for field in (settings.wid_field, settings.name_field) if field],
                 sheet=settings.sheet,
                 encoding=settings.encoding,

@@ -1,6 +1,6 @@
 """Workers from WQL, as many to a query as fit."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 
 from inbound.model import Row
 from inbound.settings.lookup import WqlSettings
@@ -11,10 +11,10 @@ from inbound.workday.tenant import Session
 class WqlLookup:
     gives_all = False
 
-    def __init__(self, settings: WqlSettings, session: Session) -> None:
+    def __init__(self, settings: WqlSettings, session: Session, also: Sequence[str]) -> None:
         self._session = session
         own = (settings.wid_field, settings.id_field, settings.name_field)
-        fields = ", ".join(dict.fromkeys(filter(None, (*own, *settings.fields))))
+        fields = ", ".join(dict.fromkeys(filter(None, (*own, *settings.fields, *also))))
         self._start = f"SELECT {fields} FROM {settings.data_source} WHERE {settings.id_field} IN"
 
     def rows(self, values: Collection[str]) -> Iterator[Row]:

@@ -37,6 +37,7 @@ def event(summary: Summary) -> Record:
         "command": summary.command,
         "started": instant(summary.started),
         "finished": instant(summary.finished),
+        "confirmed": summary.notes.get("confirmed", 0),
         "backlog": summary.notes.get("backlog"),
     }
 
@@ -62,6 +63,7 @@ def document(row: Row[Any]) -> Record:
         "tags": unpacked_tags(row.tags),
         "worker_name": row.worker_name,
         "category": row.category,
+        "checked": row.checked,
         "detail": row.detail,
         "next_step": row.reason and Reason(row.reason).next_step,
         "size": row.size,

@@ -1,7 +1,9 @@
 """Tables, summaries and the progress bar, for people."""
 
 import os
+import shutil
 import sys
+import textwrap
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
@@ -11,8 +13,9 @@ from rich.cells import cell_len
 
 from inbound.counts import OUTCOMES, SUMS, Counts, Summary
 from inbound.ledger.event import Event
-from inbound.text import backlog_in_words, printable
+from inbound.text import backlog_in_words, confirmed_in_words, printable
 
+_SHORT = 24
 _COLOURS = (
     dict.fromkeys(("delivered", "completed", "ok"), 32)
     | dict.fromkeys(("rejected", "unmatched", "held", "pending", "unreadable"), 33)
@@ -32,7 +35,7 @@ def local_time(seconds: float) -> str:
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]], empty: str = "") -> None:
-    """Streams, with its widths from the first rows. No cell is ever cut or wrapped."""
+    """Streams, with its widths from the first rows. No cell is ever cut."""
     cells = ([printable("" if cell is None else str(cell)) for cell in row] for row in rows)
     first = list(islice(cells, 500))
     if not first:
@@ -40,12 +43,26 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]], empty: str = 
         return
     titles = [printable(title) for title in header]
     widths = [max(map(cell_len, column)) for column in zip(titles, *first, strict=True)]
+    if sys.stdout.isatty() and sum(widths) + 2 * len(widths) > shutil.get_terminal_size().columns:
+        _narrow_table(titles, chain(first, cells))
+        return
     for row in chain([titles], first, cells):
         padded = (
             coloured(cell) + " " * (width - cell_len(cell))
             for cell, width in zip(row, widths, strict=True)
         )
         print("  ".join(padded).rstrip())
+
+
+def _narrow_table(titles: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Where a row does not fit the terminal, its long cells get lines of their own."""
+    width = shutil.get_terminal_size().columns
+    for row in rows:
+        print("  ".join(coloured(cell) for cell in row if 0 < len(cell) <= _SHORT))
+        for title, cell in zip(titles, row, strict=True):
+            if len(cell) > _SHORT:
+                lines = textwrap.wrap(f"{title}: {cell}", width - 4, break_long_words=False)
+                print(*(f"    {line}" for line in lines), sep="\n")
 
 
 def fields(record: Mapping[str, object]) -> None:
@@ -64,20 +81,18 @@ def summary(event: Summary) -> None:
     took = f" in {event.finished - event.started:.1f} s" if event.finished else ""
     print(f"Event {event.event} of {event.feed}: {coloured(event.status)}{took}")
     (_, at_source), (origins, _) = SUMS
-    columns = (
-        ("files listed", counts["listed"], at_source),
-        ("documents", sum(counts[origin] for origin in origins), OUTCOMES),
-    )
-    for title, total, terms in columns:
-        if total:
-            how = tallies(counts, origins) if title == "documents" else ""
-            print(
-                f"{total:>9,} {title}"
-                + (f" ({how})" if total != counts["retrieved"] and how else "")
-            )
-        for term in terms:
-            if counts[term]:
-                print(f"{counts[term]:>13,} {coloured(term)}")
+    total = sum(counts[origin] for origin in origins)
+    how = "" if total == counts["retrieved"] else f" ({tallies(counts, origins)})"
+    for count, title, terms in (
+        (counts["listed"], "listed", at_source),
+        (total, f"to decide{how}", OUTCOMES),
+    ):
+        if count:
+            print(f"{count:>9,} {title}")
+        for term in filter(counts.get, terms):
+            print(f"{counts[term]:>13,} {coloured(term)}")
+    if "confirmed" in event.notes:
+        print(confirmed_in_words(event.notes["confirmed"], counts["delivered"]))
     if event.finished:
         print("The counts balance." if event.balanced else "THE COUNTS DO NOT BALANCE.")
     if (backlog := event.notes.get("backlog")) and backlog["documents"]:

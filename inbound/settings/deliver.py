@@ -1,5 +1,6 @@
 """`[feeds.X.deliver]`"""
 
+import re
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -13,6 +14,9 @@ class _Deliver(Section):
     filename: TemplateText = "{{ document.name }}"
     comment: TemplateText = ""
     max_size: Size | None = None
+
+    def templates(self) -> list[tuple[str, str]]:
+        return [(key, getattr(self, key)) for key in ("category", "filename", "comment")]
 
 
 class WorkerDocumentSettings(_Deliver):
@@ -33,7 +37,7 @@ class FolderSettings(_Deliver):
     @field_validator("path")
     @classmethod
     def _fixed(cls, path: Path) -> Path:
-        if "{{" in str(path):
+        if re.search(r"\{\{|\{\w+\}", str(path)):
             raise ValueError("`path` is the fixed root: put the template in `filename`")
         return path
 

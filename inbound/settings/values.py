@@ -27,7 +27,7 @@ def beside_config(path: Path) -> Path:
     return config_folder.get(Path.cwd()) / path.expanduser()
 
 
-def _listed(value: object) -> object:
+def listed(value: object) -> object:
     """One text stands for a list of one. The environment spells a longer list as JSON."""
     if not isinstance(value, str):
         return value
@@ -51,7 +51,7 @@ Duration = Annotated[float, Field(ge=0), BeforeValidator(seconds, str | float)]
 Timeout = Annotated[float, Field(gt=0), BeforeValidator(seconds, str | float)]
 Size = ByteSize
 LocalPath = Annotated[Path, AfterValidator(beside_config)]
-Texts = Annotated[list[str], BeforeValidator(_listed, str | list[str])]
+Texts = Annotated[list[str], BeforeValidator(listed, str | list[str])]
 Regex = Annotated[str, AfterValidator(_compiles)]
 TemplateText = Annotated[str, AfterValidator(_is_template)]
 

@@ -61,6 +61,7 @@ def upgrade() -> None:
         sa.Column("mtime", sa.BigInteger(), nullable=False),
         sa.Column("blob", sa.Text(), nullable=False),
         sa.Column("locator", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("given", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("sha256", sa.Text(), nullable=True),
         sa.Column("content_key", sa.Text(), nullable=True),
         sa.Column("tags", sa.Text(), nullable=False),
@@ -73,6 +74,7 @@ def upgrade() -> None:
         sa.Column("worker_id", sa.Text(), nullable=True),
         sa.Column("worker_name", sa.Text(), nullable=True),
         sa.Column("category", sa.Text(), nullable=True),
+        sa.Column("checked", sa.Text(), nullable=True),
         sa.Column("received", sa.Double(), nullable=False),
         sa.Column("settled", sa.Double(), nullable=True),
         sa.ForeignKeyConstraint(["event_id"], ["events.id"], name=op.f("fk_documents_event_id")),
@@ -121,6 +123,7 @@ def upgrade() -> None:
         sa.Column("worker_name", sa.Text(), nullable=False),
         sa.Column("category", sa.Text(), nullable=False),
         sa.Column("content_key", sa.Text(), nullable=False),
+        sa.Column("text_key", sa.Text(), nullable=True),
         sa.Column("filename", sa.Text(), nullable=False),
         sa.Column("sha256", sa.Text(), nullable=False),
         sa.Column("document_id", ID, nullable=False),
@@ -137,6 +140,7 @@ def upgrade() -> None:
     )
     op.create_index("deliveries_by_content", "deliveries", ["content_key", "worker_id"])
     op.create_index("deliveries_by_document", "deliveries", ["document_id"])
+    op.create_index("deliveries_by_text", "deliveries", ["text_key", "worker_id"])
     op.create_table(
         "event_documents",
         sa.Column("event_id", ID, nullable=False),
