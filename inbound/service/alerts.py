@@ -15,7 +15,7 @@ import structlog
 from sqlalchemy import func, select
 
 from inbound.counts import OUTCOMES, Summary
-from inbound.errors import InboundError, StateError
+from inbound.errors import InboundError, SourceError, StateError, UsageError
 from inbound.ledger import facts, queries
 from inbound.ledger.locks import file_lock
 from inbound.ledger.tables import TO_HEED, documents, event_documents, events, messages
@@ -32,12 +32,9 @@ _MOST_LINES, _LONGEST_LINE = 10, 400
 _MOST_TOLD, _MOST_DEADLINES = 2000, 100
 _UNREADABLE, _STOPPED = " is unreadable: ", "Stopped on request"
 _CAUSES = {
-    "UsageError": "The config, or the feed's destination, needs a person's decision.",
-    "SourceError": "The source cannot be reached, signed in to or listed.",
-    "LookupFailed": "The lookup gave no answer that can be trusted.",
-    "DestinationError": "The destination refuses the documents.",
-    "StateError": "The state folder cannot be used. Check its owner and the disk's free space.",
-    "TenantError": "Workday cannot be reached, or refuses us.",
+    UsageError: "The config, or the feed's destination, needs a person's decision.",
+    SourceError: "The source cannot be reached, signed in to or listed.",
+    StateError: "The state folder cannot be used. Check its owner and the disk's free space.",
 }
 
 
@@ -46,7 +43,8 @@ class _Memory:
     """What this process knows about a feed."""
 
     lock: threading.Lock = field(default_factory=threading.Lock)
-    unsaved: dict[str, Any] | None = None  # the state, while the ledger cannot take it
+    state: dict[str, Any] = field(default_factory=dict)  # as last known
+    unsaved: bool = False  # the ledger could not take it
     retry_at: float = 0
     tend_at: float = 0
     ping_at: float = 0
@@ -100,8 +98,7 @@ def after_trouble(site: Site, feed_name: str, error: InboundError) -> None:
     with _state(site, feed_name) as (state, new):
         if "failing" not in state:
             state["failing"] = time()
-            kinds = [kind.__name__ for kind in type(error).__mro__]
-            lines = [_CAUSES[kind] for kind in kinds if kind in _CAUSES][:1]
+            lines = [cause for kind, cause in _CAUSES.items() if isinstance(error, kind)]
             lines += _quoted(site, [str(error)]) or ["The log says more."]
             new.append(Alert("failure", feed_name, f"{feed_name} failed", "\n".join(lines)))
 
@@ -111,7 +108,7 @@ def after_quiet_look(site: Site, feed_name: str) -> None:
     """All was well, and nothing was new."""
     memory = _memory(site, feed_name)
     memory.looked = time()
-    if site.config.alerts.channels and (memory.unsaved or _recall(site, feed_name)).get("failing"):
+    if site.config.alerts.channels and "failing" in _recall(site, feed_name):
         if queries.backlog(site.ledger, feed_name, Outcome.PENDING).documents:
             return  # a look at the source says nothing about the destination
         with _state(site, feed_name) as (state, new):
@@ -139,10 +136,8 @@ def check_silence(site: Site, feed_name: str) -> None:
             return
         from inbound.schedule import Cron
 
-        cron, rule = (
-            Cron(settings.expect_by, settings.timezone),
-            [settings.expect_by, settings.timezone],
-        )
+        cron = Cron(settings.expect_by, settings.timezone)
+        rule = [settings.expect_by, settings.timezone]
         if state.get("expecting", {}).get("rule") != rule:
             state["expecting"] = {"rule": rule, "judged": now}
         deadlines = [cron.last_before(now)]  # the latest first
@@ -169,27 +164,29 @@ def _heartbeat(site: Site, feed: str) -> None:
 
 
 def _recall(site: Site, feed: str) -> dict[str, Any]:
-    return facts.recall(site.ledger, f"{feed} alerts") or {}
+    memory = _memory(site, feed)
+    if not memory.unsaved:
+        with suppress(StateError):
+            return facts.recall(site.ledger, f"{feed} alerts") or {}
+    return memory.state
 
 
 @contextmanager
 def _state(site: Site, feed: str) -> Iterator[tuple[dict[str, Any], list[Alert]]]:
     """The feed's state to change, and a list for new alerts. Works without a ledger too."""
     memory = _memory(site, feed)
-    state: dict[str, Any] = {}
     new: list[Alert] = []
 
     def save() -> None:
-        memory.unsaved = state
+        memory.state, memory.unsaved = state, True
         with suppress(StateError):
             facts.note(site.ledger, f"{feed} alerts", state or None)
-            memory.unsaved = None
+            memory.unsaved = False
 
     with memory.lock, ExitStack() as locks:
         with suppress(StateError):
             locks.enter_context(file_lock(site.config.state_dir / f"alerts-{feed}.lock"))
-        with suppress(StateError):
-            state = _recall(site, feed) if memory.unsaved is None else memory.unsaved
+        state = _recall(site, feed)
         try:
             yield state, new
         finally:
@@ -227,10 +224,12 @@ def _send_unsent(site: Site, feed: str, state: dict[str, Any]) -> None:
 
 def _failure(site: Site, summary: Summary) -> Alert:
     said = queries.messages(site.ledger, summary.event, everything=False)
-    lines = [f"Event {summary.event} failed.", _CAUSES.get(summary.notes.get("trouble", ""), "")]
+    lines = [f"Event {summary.event} failed."]
+    if summary.notes.get("source_failed"):
+        lines.append(_CAUSES[SourceError])
     with suppress(StateError):
         lines += _quoted(site, [row.text for row in said if row.level == Level.CRITICAL])
-    lines.append("It is tried again, and the next alert about it says that it works.")
+    lines.append("Nothing more is sent about this outage until it is over.")
     return _about(summary, "failure", f"{summary.feed} failed", lines)
 
 
@@ -280,8 +279,8 @@ def _attention(site: Site, summary: Summary, warnings: list[str]) -> list[Alert]
     which = queries.matching(outcomes=NEEDS_ATTENTION)
     members = select(event_documents.c.document_id).where(event_documents.c.event_id.in_(numbers))
     which.append(documents.c.id.in_(members))
-    tally = select(documents.c.reason, func.count()).where(*which).group_by(documents.c.reason)
-    reasons = {row[0]: row[1] for row in queries.rows(site.ledger, tally.order_by("reason"))}
+    tally = select(documents.c.reason, func.count().label("total")).where(*which).group_by("reason")
+    reasons = {row.reason: row.total for row in queries.rows(site.ledger, tally.order_by("reason"))}
     some = select(documents.c.id, documents.c.reason, documents.c.path).where(*which)
     named = queries.rows(site.ledger, some.order_by(documents.c.id).limit(_MOST_LINES + 1))
     unreadable = sum(_UNREADABLE in text for text in warnings)

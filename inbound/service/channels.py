@@ -6,9 +6,11 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
+from time import time
 from typing import Any
 from urllib.parse import urlsplit
 
+import structlog
 from pydantic import SecretStr
 
 from inbound.settings.alerts import AlertSettings, EmailSettings, WebhookSettings
@@ -30,7 +32,7 @@ class Alert:
     event: int | None = None
     counts: dict[str, int] = field(default_factory=dict)
     reasons: dict[str, int] = field(default_factory=dict)
-    at: str = field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"))
+    at: str = field(default_factory=lambda: datetime.fromtimestamp(int(time()), UTC).isoformat())
 
 
 class _NotSent(Exception):
@@ -88,11 +90,10 @@ def _mail(settings: EmailSettings, alert: Alert, timeout: float) -> None:
     try:
         with closing(smtplib.SMTP(settings.host, settings.port, timeout=timeout)) as smtp:
             smtp.ehlo_or_helo_if_needed()
-            # A relay on this host seldom has a certificate that could be verified.
-            if not is_loopback(settings.host) or (settings.user and smtp.has_extn("starttls")):
-                if not smtp.has_extn("starttls"):
-                    raise _NotSent(f"{server} does not offer STARTTLS. Check the port")
+            if settings.starttls and smtp.has_extn("starttls"):
                 smtp.starttls(context=ssl.create_default_context())
+            elif not is_loopback(settings.host):
+                raise _NotSent(f"{server} does not offer STARTTLS. Check the port")
             if settings.user:
                 if not settings.password:
                     raise _NotSent("signing in needs INBOUND_ALERTS__EMAIL__PASSWORD")
@@ -107,8 +108,6 @@ def _mail(settings: EmailSettings, alert: Alert, timeout: float) -> None:
     except OSError as error:  # which smtplib's own errors are
         raise _NotSent(f"{server}: {error}") from None
     if refused:  # no failure, or the others would get it again and again
-        import structlog
-
         structlog.get_logger().warning(f"{server} refused an alert for {', '.join(refused)}.")
 
 

@@ -79,7 +79,7 @@ class Metrics:
         self._throttles = prometheus.Counter(
             "inbound_tenant_throttles", "Requests that Workday was too busy for.", registry=registry
         )
-        prometheus.disable_created_metrics()
+        prometheus.disable_created_metrics()  # type: ignore[no-untyped-call]
         prometheus.ProcessCollector(registry=registry)
         registry.register(self)
 
@@ -94,8 +94,9 @@ class Metrics:
             if self._totals.place != site.config.state_dir:
                 self._totals = _Totals(site.config.state_dir)
             found = [*self._of_events(site, db), *_of_backlog(site, db)]
-        found.append(_gauge("problems", "Lines that /healthz reports."))
-        found[-1].add_sample(found[-1].name, {}, len(self._problems()))
+        problems = _gauge("problems", "Lines that /healthz reports.")
+        problems.add_metric([], len(self._problems()))
+        found.append(problems)
         if site.config.workday:
             limit = _gauge("tenant_concurrency_limit", "Requests now allowed in flight.")
             limit.add_metric([], site.tenant().throttle.limit)

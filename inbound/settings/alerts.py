@@ -7,7 +7,7 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
 
 from inbound.settings.values import Section, Texts, Timeout
-from inbound.settings.workday import _encrypted
+from inbound.settings.workday import _encrypted, is_loopback
 from inbound.templates import Template
 
 # What a webhook's template can read, with text that breaks any JSON which does not quote it.
@@ -64,11 +64,14 @@ class EmailSettings(Section):
     port: int = Field(default=587, ge=1, le=65535)
     sender: Annotated[str, AfterValidator(_mailbox)]
     to: Annotated[Texts, AfterValidator(lambda to: [*map(_mailbox, to)])] = Field(min_length=1)
+    starttls: bool = True
     user: str | None = None
     password: SecretStr | None = None
 
     @model_validator(mode="after")
-    def _password_has_a_user(self) -> Self:
+    def _settings_agree(self) -> Self:
+        if not (self.starttls or is_loopback(self.host)):
+            raise ValueError("`starttls = false` is only for loopback")
         if self.password and not self.user:
             raise ValueError("`password` needs `user`")
         return self
