@@ -49,3 +49,8 @@ class FeedBusy(InboundError):
 
 class Stopped(Exception):
     """The run was asked to end, so this step was not begun."""
+
+
+def kind_of(error: InboundError) -> type[InboundError]:
+    """The class in this module that the error is, or is derived from."""
+    return next(kind for kind in type(error).__mro__ if kind.__module__ == __name__)

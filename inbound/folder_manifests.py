@@ -1,7 +1,7 @@
 """Manifests that lie beside their files at the source. They are fetched and read first.
 
 Senders reuse file names, so an old manifest must never speak for a new batch. One speaks only for
-files that are at most an hour newer than it, and a replaced file needs a new one.
+files that are at most an hour newer than it, and each of its rows only once.
 """
 
 import os
@@ -46,7 +46,6 @@ class FolderManifests:
         self,
         event: Event,
         entries: Sequence[Entry],
-        replacing: Collection[bytes],
         speaks_for_itself: Callable[[bytes], bool],
     ) -> list[Entry]:
         """The files to fetch now. The others go on waiting."""
@@ -63,12 +62,15 @@ class FolderManifests:
                 document = queue.document(row) if row else None
             if document and (manifest := self._read(event, document, is_new)):
                 is_complete = is_new and all(key in self._present for key in manifest.rows)
-                self._apply(entry, manifest, files, () if is_new else replacing, is_new)
+                with event.ledger.read() as db:
+                    used = arrivals.taken_since(db, event.feed, document.id)
+                self._apply(entry, manifest, files, used, is_new)
             if not is_complete and time.time_ns() < entry.mtime + _GRACE:
                 self._in_grace.add(entry.path)
         ready = [e for e in files if e.path in self.given or speaks_for_itself(e.path)]
         if count := len(files) - len(ready):
-            event.say(Level.INFO, f"{plural(count, 'file')} waiting for a new manifest.")
+            text = f"{plural(count, 'file')} waiting for a new manifest."
+            event.say(Level.WARNING if listed else Level.INFO, text)
         return ready
 
     def needed(self, event: Event) -> set[bytes]:
@@ -87,7 +89,6 @@ class FolderManifests:
                     document.fate = manifest
                 else:
                     document.fate = Fate(Reason.MANIFEST, plural(len(manifest.rows), "row"))
-                    arrivals.supply_fields(batch.db, event.feed, lambda p: _row(manifest, p))
                     for text in manifest.without_file(self._present):
                         event.notes["attention"] = True
                         batch.say(Level.WARNING, text)

@@ -1,9 +1,7 @@
 """The wrong-worker guard: does a file's own text agree about whose it is? No I/O."""
 
-import re
-import unicodedata
-
 from inbound.content import Findings
+from inbound.content.names import has_name
 from inbound.join import cell, loosened
 from inbound.model import CONFIRMED, Document, Fate
 from inbound.reasons import Reason
@@ -17,16 +15,21 @@ def judge(document: Document, found: Findings, settings: ContentSettings) -> Fat
     theirs = cell(worker.row.get(settings.id_field)) if settings.id_field else worker.id
     given = worker.id if document.is_assigned else document.name_id
     own = {loosened(each) for each in (given, theirs) if each}
+    seen_ids = {loosened(seen) for _, seen in found.sightings}
+    if settings.id_field and loosened(theirs) not in seen_ids:
+        own.clear()  # the sender's number for someone else may look like this worker's ID
     strangers = [(page, seen) for page, seen in found.sightings if loosened(seen) not in own]
     if strangers:
         page, seen = strangers[0]
         document.checked = f"page {page} has the ID '{seen}'"
-        whose = f"'{given}'" + (f" ({theirs})" if theirs and theirs != given else "")
+        whose = f"'{given}'"
+        if theirs != given:
+            whose += f", whose {settings.id_field or 'ID'} is '{theirs}'"
         detail = f"{document.checked}, but the file is for {whose}"
-        if len({loosened(each) for _, each in found.sightings}) > 1:
+        if len(seen_ids) > 1:
             return Fate(Reason.NAMES_SEVERAL, f"it names more than one worker: {detail}")
         return None if document.is_assigned else Fate(Reason.NAMES_ANOTHER, detail)
-    if found.sightings or _has_name(found.text, worker.name):
+    if found.sightings or has_name(found.text, worker.name):
         document.checked = CONFIRMED
         return None
     document.checked = found.unread or ("it labels no ID" if found.text_key else "it has no text")
@@ -34,16 +37,3 @@ def judge(document: Document, found: Findings, settings: ContentSettings) -> Fat
         detail = f"nothing in it confirms '{worker.id}' by ID or name, as {document.checked}"
         return Fate(Reason.NOT_CONFIRMED, detail)
     return None
-
-
-def _words(text: str) -> list[str]:
-    plain = (c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
-    return re.findall(r"\w+", "".join(plain).casefold())
-
-
-def _has_name(text: str, name: str) -> bool:
-    """The whole name, as given or with the family name first."""
-    if not text or len(words := _words(re.sub(r"\(.*?\)", "", name))) < 2:
-        return False
-    within = f" {' '.join(_words(text))} "
-    return any(f" {' '.join(words[n:] + words[:n])} " in within for n in range(len(words)))

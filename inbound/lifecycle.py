@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from inbound.counts import Summary
-from inbound.errors import InboundError, Stopped
+from inbound.errors import InboundError, SourceError, Stopped, kind_of
 from inbound.ledger import queries
 from inbound.ledger.corrections import close_corrected
 from inbound.ledger.event import Event
@@ -74,6 +74,9 @@ def recording(event: Event, only: type[InboundError] | None = None) -> Iterator[
             event.say(Level.WARNING, "Stopped on request. The next run resumes what is left.")
         elif isinstance(error, InboundError):
             event.notes["exit_status"] = error.exit_status
+            event.notes["cause"] = kind_of(error).__name__
+            if isinstance(error, SourceError):
+                event.notes["source_failed"] = True
             event.say(Level.CRITICAL, sentence(str(error)))
         else:
             event.say(Level.CRITICAL, f"inbound has a fault ({type(error).__name__}).")

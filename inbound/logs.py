@@ -30,11 +30,11 @@ def _for_people(_: object, level: str, entry: structlog.typing.EventDict) -> str
     if colour and not os.environ.get("NO_COLOR"):
         shown = f"\x1b[{colour}m{shown}\x1b[0m"
     about = f"[document {entry['document']}] " if "document" in entry else ""
-    facts = [f"{key}={entry[key]}" for key in ("trouble", "seconds") if entry.get(key)]
+    facts = [f"{key}={entry[key]}" for key in ("trouble", "seconds", "feeds") if entry.get(key)]
     return " ".join([f"{shown} {about}{entry['event']}", *facts])
 
 
-def configure(*, verbose: bool = False, quiet: bool = False) -> None:
+def configure(*, verbose: bool = False, quiet: bool = False, has_summaries: bool = True) -> None:
     """On a terminal the progress bar and the summary stand in for the INFO lines."""
     terminal = sys.stderr.isatty()
     processors: list[Any] = [_for_people]
@@ -44,7 +44,8 @@ def configure(*, verbose: bool = False, quiet: bool = False) -> None:
             structlog.processors.TimeStamper("iso"),
             structlog.processors.JSONRenderer(),
         ]
-    level = logging.DEBUG if verbose else logging.WARNING if quiet or terminal else logging.INFO
+    quiet = quiet or (terminal and has_summaries)
+    level = logging.DEBUG if verbose else logging.WARNING if quiet else logging.INFO
     structlog.configure(
         processors=processors,
         wrapper_class=structlog.make_filtering_bound_logger(level),

@@ -144,6 +144,7 @@ class Delivery:
     document_id: int
     event_id: int
     sent_by: float  # no request for it begins after this time
+    checked: str | None  # as on its document
     confirmed: bool = False
     reference: str | None = None  # what the destination calls it
     echoed: bool = False  # the destination took our key as its ID

@@ -2,7 +2,7 @@
 
 import glob
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import batched
 from pathlib import Path
 from typing import Self
@@ -11,7 +11,7 @@ from inbound.errors import Stopped, UsageError
 from inbound.folder_manifests import FolderManifests
 from inbound.ledger import arrivals
 from inbound.ledger.event import Event
-from inbound.model import Fate, Level
+from inbound.model import Entry, Fate, Level
 from inbound.naming import Fields
 from inbound.retrieval import Retrieval, report_unreadable
 from inbound.settings.source import LocalSettings, SourceSettings
@@ -23,6 +23,7 @@ from inbound.triage import Triage
 from inbound.wiring import Feed, open_source
 
 _AT_ONCE = 2000
+_ENOUGH_TO_JUDGE = 200
 
 
 class Pickup:
@@ -34,10 +35,14 @@ class Pickup:
         self._markers = Markers(settings.done_file) if settings.done_file else None
         self._manifests: FolderManifests | None = None
         self._is_listed = False
+        self._is_settled: Callable[[Entry], bool] | None = None
 
     @classmethod
-    def of_feed(cls, feed: Feed) -> Self:
-        return cls(feed, feed.settings.source)
+    def of_feed(cls, feed: Feed, is_settled: Callable[[Entry], bool] | None = None) -> Self:
+        """With `is_settled`, the caller has been watching, and there is no need to wait."""
+        pickup = cls(feed, feed.settings.source)
+        pickup._is_settled = is_settled
+        return pickup
 
     @classmethod
     def of_folder(cls, feed: Feed, folder: Path) -> Self:
@@ -76,12 +81,21 @@ class Pickup:
             listing = self._manifests.observe(listing)
         return select(listing, settings, self._markers, self._feed.name, ledger)
 
+    def candidates(self) -> list[Entry]:
+        """The files that an event would have something to do about, once they have settled."""
+        selection = self.survey()
+        if self._markers:
+            selection.postpone_unless(self._markers.is_ready)
+        return selection.new + selection.oversize
+
     def postpone(self, selection: Selection, *, settle: float) -> Iterator[str]:
         """Leave for a later run what is not ready, or is too much. Yields why."""
         settings, markers = self._settings, self._markers
         if markers and (count := selection.postpone_unless(markers.is_ready)):
             yield f"{plural(count, 'file')} waiting for a new `{settings.done_file}`."
-        if selection.new and settle:
+        if self._is_settled:
+            selection.postpone_unless(self._is_settled)
+        elif selection.new and settle:
             if self._feed.stop.wait(settle):
                 raise Stopped
             selection.postpone_changed(self.source.list())
@@ -104,12 +118,14 @@ class Pickup:
             def speaks_for_itself(path: bytes) -> bool:
                 return not isinstance(triage.read_name(path), Fate) or not self.remembers
 
-            entries = manifests.govern(event, entries, set(selection.replacing), speaks_for_itself)
+            entries = manifests.govern(event, entries, speaks_for_itself)
         if entries:
             triage.inspector.start()
         retrieval.start(self.source, entries, remember=self.remembers)
         self._is_listed = True
-        return [triage.id_in(entry.path, self.given(entry.path)) for entry in entries]
+        # A small `max_files` must not hide that the batch is another company's.
+        judged = entries + selection.beyond[: max(0, _ENOUGH_TO_JUDGE - len(entries))]
+        return [triage.id_in(entry.path, self.given(entry.path)) for entry in judged]
 
     def given(self, raw_path: bytes) -> Fields | None:
         return self._manifests.given.get(raw_path) if self._manifests else None

@@ -79,9 +79,9 @@ class Reason(StrEnum):
     PGP_SIGNATURE = "pgp_signature", "rejected", (
         "Ask the sender whether it is theirs, and check `pgp.signer`.")
     BAD_MANIFEST = "bad_manifest", "rejected", (
-        "Ask the sender for a corrected manifest, or correct `[manifest]` and `retry` it.")
+        "Have the manifest sent again, once it or the feed's `manifest` is corrected.")
     NOT_IN_MANIFEST = "not_in_manifest", "rejected", (
-        "Ask the sender for a manifest that lists it and `retry` it, or `assign` it.")
+        "Have it sent again with a manifest that lists it, or `assign` it.")
     TEMPLATE_FAILED = "template_failed", "rejected", (
         "Correct the template and `retry` it, or have the file renamed.")
 

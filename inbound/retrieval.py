@@ -2,6 +2,7 @@
 
 import queue
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
@@ -36,6 +37,7 @@ class _Download:
     flaw: str | None = None
 
     def write(self, data: bytes | memoryview) -> None:
+        self.retrieval.event.active_at = time.time()
         with self._on_disk():
             self.file.write(data)
 

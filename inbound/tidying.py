@@ -57,6 +57,7 @@ def tidy(
     if removed:
         event.say(Level.INFO, f"{settings.after.title()}d {plural(len(removed), 'file')}.")
     if stuck:
+        event.notes["untidy"] = len(stuck)
         event.say(
             Level.WARNING,
             f"Could not {settings.after} {plural(len(stuck), 'delivered file')}, such as "

@@ -7,7 +7,6 @@ from typing import Any, Self
 
 from inbound import guard, parts
 from inbound.content import Findings, Job, plain_name
-from inbound.content.inspector import Inspector
 from inbound.finder import Finder
 from inbound.ledger import decisions
 from inbound.manifests import ManifestReader
@@ -22,11 +21,13 @@ from inbound.wiring import Feed
 
 class Triage:
     def __init__(self, feed: Feed, values: Mapping[str, Any]) -> None:
-        self.inspector = Inspector(feed.rules, feed.site.scratch)
+        self.inspector = feed.inspector
         self.finder = Finder(feed)
         manifest = feed.settings.manifest
         self.manifests = ManifestReader(manifest, self.inspector) if manifest else None
         self.foreign: Fate | None = None  # the hold for this event's new files, if they get one
+        # If so, the workers hold plaintext, which must end with the run.
+        self._has_unpacked = bool(feed.settings.pgp.keys)
         self._feed = feed
         self._settings = feed.settings
         self._values = values
@@ -36,7 +37,8 @@ class Triage:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.inspector.__exit__()
+        if self._has_unpacked or not self._feed.stays_warm:
+            self.inspector.close()
         self.finder.close()
 
     def is_archive(self, raw_path: bytes) -> bool:
@@ -72,6 +74,7 @@ class Triage:
         found = self._inspect(documents) if inspect else {}
         misnamed = {document: self._name(document) for document in documents}
         decisions.recall(self._feed.ledger, self._feed.name, documents)
+        decisions.inherit_holds(self._feed.ledger, self._feed.name, documents)
         for document in documents:
             self._heed_people(document, misnamed[document])
         self._expand([each for each in documents if not each.fate], found)
@@ -90,6 +93,10 @@ class Triage:
 
     def _inspect(self, documents: Sequence[Document]) -> dict[Document, Findings]:
         findings = self.inspector.inspect([*map(self._job, documents)])
+        self._has_unpacked |= any(
+            each.locator or self._settings.split or self.is_archive(each.raw_path)
+            for each in documents
+        )
         for document, found in zip(documents, findings, strict=True):
             document.content = found.content or self._feed.site.store.blob(document.blob)
             if found.sha256:
@@ -105,8 +112,9 @@ class Triage:
         if isinstance(fields, Fate):
             document.fields = document.given or self._feed.names.fields_in(path)
             document.name_id, document.worker_id = "", None
-            is_manifest = self.manifests and self.manifests.is_manifest(path)
-            return Fate(Reason.MANIFEST, "the next run reads it") if is_manifest else fields
+            if self.manifests and self.manifests.is_manifest(path):
+                return Fate(Reason.BAD_MANIFEST, "a manifest is read only as its folder is listed")
+            return fields
         document.fields, document.name_id = dict(fields), fields.get("id", "")
         document.worker_id = document.name_id or None
         return None

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Self
 import structlog
 
 from inbound.content import Rules
+from inbound.content.inspector import Inspector
 from inbound.destinations import Destination
 from inbound.errors import FeedBusy, Stopped, UsageError
 from inbound.ledger import queries
@@ -35,7 +36,7 @@ if TYPE_CHECKING:
 class Site:
     """What the feeds of one config share. Without `writes` it creates no state."""
 
-    def __init__(self, config: Config, *, writes: bool = True) -> None:
+    def __init__(self, config: Config, *, writes: bool = True, before: Site | None = None) -> None:
         self.config = config
         self.ledger = Ledger.open(config.state_dir, create=writes)
         self.store = Store(config.state_dir)
@@ -43,6 +44,9 @@ class Site:
         self.scratch = config.state_dir if writes else None
         self._tenant: Tenant | None = None
         self._lock = threading.Lock()
+        if before and before._tenant and before.config.workday == config.workday:
+            self._tenant = before._tenant  # so that its ceiling holds across a reload
+            self._tenant.sign_in.forget_refusal()
 
     def __enter__(self) -> Self:
         return self
@@ -52,14 +56,19 @@ class Site:
             self._tenant.close()
         self.ledger.close()
 
-    def session(self, stop: threading.Event) -> Session:
-        from inbound.workday.tenant import Session, Tenant
+    def tenant(self) -> Tenant:
+        from inbound.workday.tenant import Tenant
 
         if not self.config.workday:
             raise UsageError("The config needs a [workday] table with url and tenant.")
         with self._lock:
             self._tenant = self._tenant or Tenant(self.config.workday)
-        return Session(self._tenant, stop)
+        return self._tenant
+
+    def session(self, stop: threading.Event) -> Session:
+        from inbound.workday.tenant import Session
+
+        return Session(self.tenant(), stop)
 
     def require_feed(self, name: str | None) -> None:
         """A feed that has left the config can still be asked about."""
@@ -96,7 +105,7 @@ class Site:
 
 
 class Feed:
-    """One feed's parts, for one run. Setting `stop` ends the run early and cleanly."""
+    """One feed's parts. Setting `stop` ends its run early and cleanly."""
 
     def __init__(self, site: Site, name: str, stop: threading.Event | None = None) -> None:
         self.site = site
@@ -104,6 +113,7 @@ class Feed:
         self.name = site.config.chosen_feeds([name])[0]
         self.stop = stop or threading.Event()
         self.settings = settings = site.config.feeds[name]
+        self.stays_warm = False  # whether its content workers outlive an event
         self.names = NameReader(settings.patterns(), settings.id_format)
 
     def require_secrets(self) -> None:
@@ -145,6 +155,10 @@ class Feed:
             ),
             **content.model_dump(exclude={"check", "require", "id_field", "password"}),
         )
+
+    @cached_property
+    def inspector(self) -> Inspector:
+        return Inspector(self.rules, self.site.scratch)
 
     @cached_property
     def lookup(self) -> Lookup:

@@ -187,8 +187,10 @@ def test_a_manifest_gives_ids_and_both_kinds_of_gap_are_reported(manifested, ten
     assert "2.pdf is rejected: no manifest lists it" in unlisted
 
 
-def test_files_wait_for_their_manifest_and_an_old_one_never_speaks(manifested, tenant):
+@pytest.mark.parametrize("after", ["leave", "delete"])
+def test_files_wait_for_their_manifest_and_an_old_one_never_speaks(manifested, tenant, after):
     office = manifested
+    office.source["after"] = after
     office.drop("1.pdf", slip(21001))
     assert office.run().counts == {"listed": 1, "waiting": 1}
     index = office.drop("index.csv", MANIFEST.encode())
@@ -198,23 +200,23 @@ def test_files_wait_for_their_manifest_and_an_old_one_never_speaks(manifested, t
 
     office.drop("1.pdf", pdf([BLANK]))
 
-    assert office.run().counts == {"listed": 3, "known": 2, "waiting": 1}
+    assert office.run().counts["waiting"] == 1
     index.write_text("filename,employeeID,doc_type\n1.pdf,21007,OTHER\n")
     office.run()
     assert [each.worker_id for each in tenant.documents] == ["21001", "21009", "21007"]
 
 
-def test_a_corrected_manifest_serves_a_file_that_was_left_out(manifested):
-    manifested.source["after"] = "delete"
-    manifested.drop("2.pdf", slip(21002))
+def test_a_later_manifest_never_speaks_for_a_file_that_was_left_out(manifested, tenant):
+    manifested.drop("2.pdf", pdf([BLANK]))
     manifested.drop("index.csv", b"filename,employeeID\n")
     manifested.run()
     manifested.drop("index.csv", b"filename,employeeID,doc_type\n2.pdf,21002,OTHER\n")
     manifested.run()
-
-    assert manifested("retry", "--outcome", "rejected", "--json").counts["delivered"] == 1
+    manifested.drop("2.pdf", slip(21002))
     manifested.run()
-    assert not (manifested.inbox / "2.pdf").exists()
+
+    assert manifested("retry", "--event", 1, "--json").counts["rejected"] == 1
+    assert [each.data for each in tenant.documents] == [slip(21002)]
 
 
 def test_a_manifest_that_contradicts_itself_sends_nothing(manifested, tenant):

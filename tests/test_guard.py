@@ -88,6 +88,8 @@ def test_a_vendors_own_numbers_suggest_id_field(office, tenant):
     office.feed["content"] = {"id_field": "payrollNo"}
 
     assert office("retry", "--event", 1, "--json").event["confirmed"] == 2
+    office.drop("HR_1_Other.pdf", payslip("1"))
+    assert office.run().counts["held"] == 1
 
 
 def test_assign_settles_a_misnamed_file_but_not_one_of_two_people(office, tenant):
@@ -142,7 +144,17 @@ def test_a_foreign_batch_stays_held_through_an_outage_and_a_blanket_retry(office
 
     assert office.run().counts["held"] == 3
     assert office("retry", "--event", 2, "--json").counts["held"] == 3
+    office.drop_slips(1)
+    assert office.run().counts["held"] == 1
     assert office("retry", "--reason", "foreign_batch", "--json").counts["delivered"] == 3
+
+
+def test_a_small_max_files_does_not_hide_a_foreign_batch(office, tenant):
+    office.source["max_files"] = 5
+    office.drop_slips(2)
+    office.drop_slips(30, first=90001)
+
+    assert office.run().counts["held"] == 2
 
 
 def test_rematch_delivers_to_a_new_hire_within_its_window_and_warns_no_more(office, tenant):

@@ -173,8 +173,8 @@ def test_our_own_faults_name_the_setting(examine, ours, second, tmp_path, monkey
     (tmp_path / "junk").write_bytes(NOISE)
     message = second.encrypt(PAYSLIP)
     for rules, words in [
-        (holding(second, pgp_passphrases=("wrong",)), "pgp.passphrases"),
-        (holding(second, pgp_passphrases=()), "pgp.passphrases"),
+        (holding(second, pgp_passphrases=("wrong",)), "pgp.passphrase"),
+        (holding(second, pgp_passphrases=()), "pgp.passphrase"),
         (Rules(pgp_keys=(str(tmp_path / "lost"),)), "No such file.*pgp.keys"),
         (Rules(pgp_keys=(str(tmp_path / "junk"),)), "no PGP key.*pgp.keys"),
         (Rules(pgp_keys=(str(ours.public_file),)), "only a public key"),

@@ -132,6 +132,16 @@ def test_want_of_permission_is_said_once_and_marks_nothing_gone(office, tenant, 
     assert set(office.fates().values()) == {"delivered"}
 
 
+def test_documents_that_become_hidden_are_not_taken_for_gone(office, tenant):
+    tenant.honours_id = False
+    office.drop_slips(2)
+    office.run()
+    tenant.hides_documents = True
+
+    assert "may be hidden" in office("verify").err
+    assert set(office.fates().values()) == {"delivered"}
+
+
 def test_another_tenant_needs_a_fresh_state(office, tenant):
     office.drop_slips(2)
     office.run()

@@ -39,6 +39,7 @@ for command in (
     setup.demo,
     running.plan,
     running.run,
+    running.watch,
     running.reprocess,
     running.baseline,
     settling.retry,

@@ -55,13 +55,14 @@ class Options:
     json: Annotated[bool, Option("--json", help="Print one JSON object a line.")] = False
     quiet: Annotated[bool, Option("--quiet", "-q", help="Say nothing when all is well.")] = False
     verbose: Annotated[bool, Option("--verbose", "-v", help="Log every file and request.")] = False
+    has_summaries: bool = field(default=True, init=False)
     stop: threading.Event = field(default_factory=threading.Event, init=False)
 
     def load(self, *, isolated: bool = False) -> Config:
         from inbound import logs
         from inbound.settings.load import load
 
-        logs.configure(verbose=self.verbose, quiet=self.quiet)
+        logs.configure(verbose=self.verbose, quiet=self.quiet, has_summaries=self.has_summaries)
         return load(self.config, self.overrides or (), environment=not isolated)
 
     def site(self, *, writes: bool = False) -> Site:

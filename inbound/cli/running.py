@@ -32,12 +32,29 @@ def run(
     inbound run payslips --quiet --config /etc/inbound/production.toml
     """
     from inbound.pipeline import Order
+    from inbound.service.unattended import keep_house
     from inbound.wiring import Feed
 
     waits = sys.stdin is not None and sys.stdin.isatty() if wait is None else wait
     with options.site(writes=True) as site:
         chosen = [Feed(site, name, options.stop) for name in site.config.chosen_feeds(feeds)]
-        raise Exit(run_events(options, ((feed, Order.run(feed, wait=waits)) for feed in chosen)))
+        status = run_events(options, ((feed, Order.run(feed, wait=waits)) for feed in chosen))
+        keep_house(site, [feed.name for feed in chosen])
+    raise Exit(status)
+
+
+def watch(options: Options, feeds: FeedNames = None) -> None:
+    """Run as a daemon: watch drop folders and keep schedules.
+
+    SIGHUP reloads the config. SIGTERM finishes uploads in flight, and exits 0.
+
+    \b
+    inbound watch --config /etc/inbound/production.toml
+    """
+    from inbound.service.daemon import Daemon
+
+    options.has_summaries = False
+    Daemon(options.load, feeds).run()
 
 
 def reprocess(
@@ -145,10 +162,12 @@ def _run_event(options: Options, feed: Feed, order: Order) -> int:
     from inbound.errors import FeedBusy, InboundError
     from inbound.pipeline import run_event
     from inbound.reports import records, terminal
+    from inbound.service.unattended import run_and_alert
 
     try:
         with terminal.progress(feed.name, shown=not options.quiet) as watcher:
-            summary = run_event(feed, replace(order, watcher=watcher))
+            runs = run_and_alert if order.command == "run" else run_event
+            summary = runs(feed, replace(order, watcher=watcher))
     except FeedBusy as busy:
         structlog.get_logger().warning(str(busy), feed=feed.name)
         return 0

@@ -25,7 +25,7 @@ def adopt(document: Document, delivery: Delivery) -> None:
     """The delivery stands as it was recorded, whatever today's config would make of the file."""
     document.worker, document.label = delivery.worker, delivery.label
     document.worker_id, document.content_key = delivery.worker.id, delivery.content_key
-    document.sha256 = delivery.sha256
+    document.sha256, document.checked = delivery.sha256, delivery.checked
 
 
 class Doubts:

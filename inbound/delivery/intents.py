@@ -88,6 +88,7 @@ class Claimant:
             document.id,
             self.event,
             send_by(document),
+            document.checked,
         )
 
 

@@ -40,30 +40,38 @@ def verify(feed: Feed, event: int, sample: int | None, who: str) -> Iterator[Che
     """What is gone or differs needs attention from now on. Raises `CannotRead`."""
     with feed.ledger.read() as db:
         numbers = deliveries.delivered_in(db, event, sample)
-    missing: list[Checked] = []
+    missing: dict[str, list[Checked]] = {}
     seen: set[str] = set()
     for checked in _read_back(feed, numbers):
+        kind = _kind(checked.delivery)
         if checked.fault and checked.fault.reason is Reason.GONE:
-            missing.append(checked)
+            missing.setdefault(kind, []).append(checked)
             continue
-        if (kind := _kind(checked.delivery)) not in seen:
+        if kind not in seen:
             seen.add(kind)
             facts.note(feed.ledger, kind, True)
         yield _recorded(feed, checked, who)
-    # A document that is hidden from us looks like one that is gone.
-    hidden = {
-        kind
-        for kind in {_kind(checked.delivery) for checked in missing}
-        if feed.destination.grace and not facts.recall(feed.ledger, kind)
-    }
-    yield from (
-        _recorded(feed, each, who) for each in missing if _kind(each.delivery) not in hidden
-    )
-    if hidden:
+    gone = [group for kind, group in missing.items() if kind in seen or _is_gone(feed, group)]
+    yield from (_recorded(feed, checked, who) for group in gone for checked in group)
+    if len(gone) < len(missing):
         raise CannotRead(
-            "no document of the category has ever read back, so they may be hidden from the "
-            "integration user"
+            "no document of the category reads back, so they may be hidden from this user"
         )
+
+
+def _is_gone(feed: Feed, group: list[Checked]) -> bool:
+    """A document that is hidden from us looks like one that is gone."""
+    delivery, keys = group[0].delivery, {checked.delivery.key for checked in group}
+    if not feed.destination.grace:
+        return True
+    with feed.ledger.read() as db:
+        landed = deliveries.landed(db, delivery.destination, len(keys) + 3, delivery.label.category)
+    others = [each for each in landed if each.key not in keys][:3]
+    if any(map(feed.destination.read, others)):
+        return True
+    # With nothing to compare, only where a repeat would be refused or there is just this one.
+    is_safe = delivery.echoed or len(landed) == 1
+    return is_safe and not others and bool(facts.recall(feed.ledger, _kind(delivery)))
 
 
 def verify_sample(feed: Feed, event: Event) -> None:

@@ -1,11 +1,10 @@
 """Which files at a source are already known."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, delete, exists, insert, select, update
+from sqlalchemy import Connection, Row, bindparam, delete, exists, func, insert, select, update
 
-from inbound.ledger.queue import unsettled
 from inbound.ledger.tables import arrivals, documents
 from inbound.model import Entry
 from inbound.reasons import Outcome, Reason
@@ -78,15 +77,14 @@ def finished(db: Connection, feed: str, after: bytes, most: int) -> list[tuple[E
     return [(Entry(row.raw_path, row.size, row.mtime, row.root), row.blob) for row in rows]
 
 
-def supply_fields(
-    db: Connection, feed: str, fields_for: Callable[[bytes], dict[str, str] | None]
-) -> None:
-    """A corrected manifest speaks for the files, still at the source, that it had left out."""
-    query = select(documents.c.id, documents.c.raw_path).join(arrivals)
-    left_out = query.where(unsettled(feed), documents.c.reason == Reason.NOT_IN_MANIFEST)
-    for number, path in db.execute(left_out).all():
-        if fields := fields_for(path):
-            db.execute(update(documents).where(documents.c.id == number).values(given=fields))
+def taken_since(db: Connection, feed: str, document: int) -> set[bytes]:
+    """The paths of the whole files that were retrieved after this document."""
+    query = select(documents.c.raw_path).where(
+        documents.c.id > document,
+        documents.c.feed == feed,
+        func.coalesce(documents.c.reason, "").not_in((Reason.CUT_SHORT, Reason.EMPTY_FILE)),
+    )
+    return set(db.scalars(query))
 
 
 def document_at(db: Connection, feed: str, entry: Entry) -> Row[Any] | None:

@@ -23,12 +23,17 @@ from inbound.ledger.database import Ledger
 from inbound.ledger.queue import hold_columns
 from inbound.ledger.tables import decisions, documents, history
 from inbound.model import Decision, Document, Fate, Worker
-from inbound.reasons import UNSETTLED
+from inbound.reasons import UNSETTLED, Reason
 from inbound.text import printable
 
 _RECALL = select(decisions).where(
     decisions.c.feed == bindparam("feed"),
     decisions.c.content_key.in_(bindparam("keys", expanding=True)),
+)
+_FOREIGN = select(documents.c.sha256, documents.c.hold_detail).where(
+    documents.c.blob.in_(bindparam("blobs", expanding=True)),
+    documents.c.feed.concat("") == bindparam("feed"),  # so that the index on blobs is chosen
+    documents.c.reason == Reason.FOREIGN_BATCH,
 )
 _CONTENT = func.coalesce(documents.c.content_key, documents.c.sha256, documents.c.blob)
 _NAME_ID = func.coalesce(documents.c.name_id, documents.c.worker_id, "")
@@ -59,6 +64,17 @@ def recall(ledger: Ledger, feed: str, some: Sequence[Document]) -> None:
             or found.get((document.content_key, document.name_id))
             or found.get((document.sha256, document.name_id))
         )
+
+
+def inherit_holds(ledger: Ledger, feed: str, some: Sequence[Document]) -> None:
+    """A file from a foreign batch does not become ours by being sent again alone."""
+    new = [each for each in some if each.is_new and not each.hold and not each.parent_id]
+    with ledger.read() as db:
+        values = {"feed": feed, "blobs": list({document.blob for document in new})}
+        held = {row.sha256: row.hold_detail for row in db.execute(_FOREIGN, values)}
+    for document in new if held else ():
+        if detail := held.get(document.sha256):
+            document.hold = Fate(Reason.FOREIGN_BATCH, detail)
 
 
 def record(db: Connection, which: ColumnElement[bool], who: str, action: str, note: str) -> None:

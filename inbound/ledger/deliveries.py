@@ -50,6 +50,7 @@ def delivery(row: Row[Any]) -> Delivery:
         row.document_id,
         row.event_id,
         row.sent_by,
+        row.checked,
         row.confirmed,
         row.reference,
         row.echoed,
@@ -123,6 +124,7 @@ def intend(db: Connection, intents: Sequence[Delivery]) -> None:
             "document_id": intent.document_id,
             "event_id": intent.event_id,
             "sent_by": intent.sent_by,
+            "checked": intent.checked,
             "confirmed": False,
             "echoed": False,
         }

@@ -49,6 +49,7 @@ class Event:
         self.counts: dict[str, int] = row.counts
         self.notes: dict[str, Any] = row.notes
         self.hold: Fate | None = None  # for each file that it retrieves from now on
+        self.active_at = time.time()
         self._lock = threading.Lock()
         self._log = structlog.get_logger().bind(feed=self.feed, event_id=self.id)
 
@@ -83,7 +84,7 @@ class Event:
                     db.execute(_SAVE, {"event": self.id, "counts": counts})
                 if batch.said:
                     db.execute(_SAY, self._message_rows(batch.said))
-            self.counts = counts
+            self.counts, self.active_at = counts, time.time()
         for level, text, facts in batch.said:
             getattr(self._log, level.lower())(text, **facts)
 

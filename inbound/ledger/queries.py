@@ -139,3 +139,8 @@ def text_checks(ledger: Ledger, event: int) -> tuple[int, int]:
     with ledger.read() as db:
         confirmed_count, held_count = db.execute(query.where(_in_event.event_id == event)).one()
     return confirmed_count, held_count
+
+
+def any_with(ledger: Ledger, feed: str, outcome: Outcome) -> bool:
+    query = select(_documents.id).where(unsettled(feed, outcome)).limit(1)
+    return bool(list(rows(ledger, query)))

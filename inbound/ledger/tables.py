@@ -144,6 +144,7 @@ deliveries = Table(
     Column("document_id", ForeignKey("documents.id"), nullable=False),
     Column("event_id", ForeignKey("events.id"), nullable=False),
     Column("sent_by", Double, nullable=False),
+    Column("checked", Text),
     Column("confirmed", Boolean, nullable=False),
     Column("reference", Text),
     Column("echoed", Boolean, nullable=False),

@@ -15,7 +15,15 @@ import structlog
 from sqlalchemy import func, select
 
 from inbound.counts import OUTCOMES, Summary
-from inbound.errors import InboundError, SourceError, StateError, UsageError
+from inbound.errors import (
+    DestinationError,
+    InboundError,
+    LookupFailed,
+    SourceError,
+    StateError,
+    TenantError,
+    UsageError,
+)
 from inbound.ledger import facts, queries
 from inbound.ledger.locks import file_lock
 from inbound.ledger.tables import TO_HEED, documents, event_documents, events, messages
@@ -34,6 +42,9 @@ _UNREADABLE, _STOPPED = " is unreadable: ", "Stopped on request"
 _CAUSES = {
     UsageError: "The config, or the feed's destination, needs a person's decision.",
     SourceError: "The source cannot be reached, signed in to or listed.",
+    TenantError: "Workday cannot be reached, or refuses our requests.",
+    LookupFailed: "The lookup of workers failed.",
+    DestinationError: "The destination is not taking documents.",
     StateError: "The state folder cannot be used. Check its owner and the disk's free space.",
 }
 
@@ -225,8 +236,7 @@ def _send_unsent(site: Site, feed: str, state: dict[str, Any]) -> None:
 def _failure(site: Site, summary: Summary) -> Alert:
     said = queries.messages(site.ledger, summary.event, everything=False)
     lines = [f"Event {summary.event} failed."]
-    if summary.notes.get("source_failed"):
-        lines.append(_CAUSES[SourceError])
+    lines += [text for kind, text in _CAUSES.items() if kind.__name__ == summary.notes.get("cause")]
     with suppress(StateError):
         lines += _quoted(site, [row.text for row in said if row.level == Level.CRITICAL])
     lines.append("Nothing more is sent about this outage until it is over.")

@@ -7,7 +7,7 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
 
 from inbound.settings.values import Section, Texts, Timeout
-from inbound.settings.workday import _encrypted, is_loopback
+from inbound.settings.workday import encrypted, is_loopback
 from inbound.templates import Template
 
 # What a webhook's template can read, with text that breaks any JSON which does not quote it.
@@ -25,7 +25,7 @@ _SAMPLE = {
 
 def _safe_for_secrets(url: SecretStr) -> SecretStr:
     try:
-        _encrypted(url.get_secret_value())
+        encrypted(url.get_secret_value())
     except ValueError:  # whose text may quote a part of the address
         raise ValueError("write an https:// address, as plain http is only for loopback") from None
     return url

@@ -8,8 +8,9 @@ from pydantic import Field, field_validator, model_validator
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
 from inbound.errors import UsageError
+from inbound.settings.alerts import AlertSettings, Listen
 from inbound.settings.feed import FeedSettings
-from inbound.settings.values import Duration, LocalPath
+from inbound.settings.values import Duration, LocalPath, Timeout
 from inbound.settings.workday import WorkdaySettings
 
 
@@ -27,6 +28,9 @@ class Config(BaseSettings):
     state_dir: LocalPath
     secrets_dir: LocalPath | None = None
     retention: Duration = 7 * 86400
+    listen: Listen | None = None
+    stuck_after: Timeout = 15 * 60
+    alerts: AlertSettings = Field(default_factory=AlertSettings)
     workday: WorkdaySettings | None = None
     feeds: dict[str, FeedSettings] = Field(default={})
 

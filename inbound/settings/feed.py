@@ -5,11 +5,12 @@ from typing import Annotated, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from inbound import naming
+from inbound.settings.alerts import SecretUrl
 from inbound.settings.content import ContentSettings, ManifestSettings, PgpSettings
 from inbound.settings.deliver import DeliverSettings
 from inbound.settings.lookup import LookupSettings
 from inbound.settings.source import SourceSettings
-from inbound.settings.values import Duration, Regex, Section, Texts
+from inbound.settings.values import CronText, Duration, Regex, Schedule, Section, Texts, Zone
 from inbound.templates import Template
 
 _RESERVED = {"document", "worker", "event", "maps", "params"}
@@ -29,6 +30,10 @@ class FeedSettings(Section):
     tags: Texts = Field(default=[])
     verify: int | None = Field(default=None, ge=0)
     rematch: Duration = 0
+    schedule: Schedule | None = None
+    timezone: Zone | None = None
+    expect_by: CronText | None = None
+    heartbeat_url: SecretUrl | None = None
     shared_content: bool = False
     split: bool = False
     pages_per_worker: int | None = Field(default=None, ge=1)

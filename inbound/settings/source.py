@@ -43,6 +43,7 @@ class _Source(Section):
     include: Texts = Field(default=["*"])
     exclude: Texts = Field(default=[])
     settle: Duration = 5
+    poll: Timeout | None = None
     done_file: str | None = None
     max_files: int | None = Field(default=None, ge=1)
     after: Literal["leave", "archive", "delete"] = "leave"

@@ -47,6 +47,35 @@ def _is_template(text: str) -> str:
     return text
 
 
+def _is_cron(expression: str) -> str:
+    from inbound.schedule import Cron
+
+    Cron(expression, None)
+    return expression
+
+
+def _is_zone(name: str) -> str:
+    from zoneinfo import ZoneInfo
+
+    try:
+        ZoneInfo(name)
+    except KeyError, ValueError, OSError:
+        raise ValueError('not a time zone: write a name such as "Europe/London"') from None
+    return name
+
+
+def _cron_or_interval(value: object) -> object:
+    if isinstance(value, str) and len(value.split()) > 2:
+        return _is_cron(value)
+    interval = seconds(value)
+    if not isinstance(interval, int | float) or interval < 1:
+        raise ValueError('write a cron expression, or an interval of at least "1s"')
+    return float(interval)
+
+
+CronText = Annotated[str, AfterValidator(_is_cron)]
+Schedule = Annotated[float | str, BeforeValidator(_cron_or_interval, str | float)]
+Zone = Annotated[str, AfterValidator(_is_zone)]
 Duration = Annotated[float, Field(ge=0), BeforeValidator(seconds, str | float)]
 Timeout = Annotated[float, Field(gt=0), BeforeValidator(seconds, str | float)]
 Size = ByteSize

@@ -17,7 +17,7 @@ def is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
-def _encrypted(url: str) -> str:
+def encrypted(url: str) -> str:
     parts = urlsplit(url)
     if not parts.hostname or parts.scheme not in ("http", "https") or parts.port == 0:
         raise ValueError("write an address that starts with https://")
@@ -26,7 +26,7 @@ def _encrypted(url: str) -> str:
     return url
 
 
-Url = Annotated[str, AfterValidator(_encrypted)]
+Url = Annotated[str, AfterValidator(encrypted)]
 
 
 class WorkdaySettings(Section):

@@ -7,9 +7,11 @@ from collections.abc import Collection
 
 from inbound.model import Entry, path_text
 
+_SLACK = 60 * 10**9  # a sender may upload the file and its marker side by side
+
 
 class Markers:
-    """A marker counts only if it is at least as new as the file, so yesterday's frees nothing."""
+    """A marker counts only if it is as new as the file, so yesterday's frees nothing."""
 
     def __init__(self, done_file: str) -> None:
         self.files: list[Entry] = []  # all that were listed and may need a marker
@@ -27,7 +29,7 @@ class Markers:
 
     def is_ready(self, entry: Entry) -> bool:
         marker = self._marker_of(entry)
-        return marker is not None and marker.mtime >= entry.mtime
+        return marker is not None and marker.mtime + _SLACK >= entry.mtime
 
     def spent(self, removed: Collection[bytes]) -> list[Entry]:
         """The markers whose files have all left the source."""

@@ -50,6 +50,7 @@ class Globs:
 @dataclass
 class Selection:
     new: list[Entry] = field(default_factory=list)  # in the order in which to fetch them
+    beyond: list[Entry] = field(default_factory=list)  # left for later by `max_files`
     oversize: list[Entry] = field(default_factory=list)
     replacing: list[bytes] = field(default_factory=list)  # paths where another file was known
     tally: Counter[str] = field(default_factory=Counter)
@@ -61,8 +62,10 @@ class Selection:
         return postponed
 
     def postpone_beyond(self, most: int | None) -> int:
-        count = itertools.count(1)
-        return self.postpone_unless(lambda _: next(count) <= most) if most else 0
+        if most:
+            self.new, self.beyond = self.new[:most], self.new[most:]
+            self.tally["waiting"] += len(self.beyond)
+        return len(self.beyond)
 
     def postpone_changed(self, later: Iterable[Entry]) -> None:
         """Keep only the files that a later listing shows unchanged."""

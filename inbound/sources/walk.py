@@ -120,7 +120,7 @@ def _literal(part: str) -> bytes | None:
     return os.fsencode(_ESCAPED.sub(r"\1", part))
 
 
-def _split(pattern: str) -> tuple[bytes, tuple[str, ...]]:
+def split_at_glob(pattern: str) -> tuple[bytes, tuple[str, ...]]:
     """The folder before the first glob, and the parts from there on."""
     path = b"/" if pattern.startswith("/") else b""
     parts = tuple(part for part in pattern.split("/") if part not in ("", "."))
@@ -130,7 +130,7 @@ def _split(pattern: str) -> tuple[bytes, tuple[str, ...]]:
 
 
 def _starts(tree: Tree, settings: SourceSettings) -> Iterator[_Search]:
-    splits = [_split(pattern) for pattern in settings.folders]
+    splits = [split_at_glob(pattern) for pattern in settings.folders]
     archive = os.fsencode(settings.archive_to) if settings.archive_to else None
     targets = tree.resolve([path for path, _ in splits] + ([archive] if archive else []))
     if archive and isinstance(found := targets.pop(), Item):

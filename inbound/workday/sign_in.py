@@ -48,6 +48,9 @@ class SignIn:
         self._refused_until = time.monotonic() + _PAUSE_AFTER_REFUSAL
         return TenantError(why)
 
+    def forget_refusal(self) -> None:
+        self._refused_until = 0
+
     def _grant(self) -> str:
         settings = self._settings
         response = self._post(f"/ccx/oauth2/{settings.tenant}/token", settings.grant())

@@ -49,6 +49,8 @@ class Tenant:
         self.sign_in = SignIn(settings, lambda path, form: self.http("POST", path, data=form))
         self.throttle = Throttle(settings.concurrency)
         self.wql_turn = threading.Lock()
+        # Told each request's seconds, and the name of its trouble if it had any.
+        self.on_request: Callable[[float, str | None], None] = lambda seconds, trouble: None
         self._opening = threading.Lock()
 
     @cached_property
@@ -92,6 +94,7 @@ class Session:
         self.tenant = tenant
         self.settings = settings = tenant.settings
         self._stop = stop
+        self._log = structlog.get_logger().bind()
         self._retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception_type(Passing),
             stop=tenacity.stop_after_attempt(settings.attempts),
@@ -148,27 +151,31 @@ class Session:
             )
             answer = read(response)
         except TenantError as error:
-            _log(headers, response, began, type(error).__name__)
+            self._note(headers, response, began, type(error).__name__)
             if isinstance(error, Busy | NoAnswer):
                 self.tenant.throttle.strained()
             if request.before_write and isinstance(error, NoAnswer | Maintenance):
                 raise Unanswered(error) from None
             raise
-        _log(headers, response, began, None)
+        self._note(headers, response, began, None)
         self.tenant.throttle.answered()
         return answer
 
-
-def _log(
-    sent: Mapping[str, str], response: httpx2.Response | None, began: float, trouble: str | None
-) -> None:
-    """Workday's support asks for these IDs."""
-    log = structlog.get_logger()
-    (log.info if trouble not in (None, "Busy") else log.debug)(
-        "Workday request",
-        trouble=trouble,
-        seconds=round(time.monotonic() - began, 3),
-        request_id=sent["wd-external-request-id"],
-        wd_stat_request_id=response and response.headers.get("wd-stat-request-id"),
-        x_wd_gid=response and response.headers.get("x-wd-gid"),
-    )
+    def _note(
+        self,
+        sent: Mapping[str, str],
+        response: httpx2.Response | None,
+        began: float,
+        trouble: str | None,
+    ) -> None:
+        seconds = time.monotonic() - began
+        self.tenant.on_request(seconds, trouble)
+        (self._log.info if trouble not in (None, "Busy") else self._log.debug)(
+            "Workday request",
+            trouble=trouble,
+            seconds=round(seconds, 3),
+            # Workday's support asks for these.
+            request_id=sent["wd-external-request-id"],
+            wd_stat_request_id=response and response.headers.get("wd-stat-request-id"),
+            x_wd_gid=response and response.headers.get("x-wd-gid"),
+        )

@@ -129,6 +129,7 @@ def upgrade() -> None:
         sa.Column("document_id", ID, nullable=False),
         sa.Column("event_id", ID, nullable=False),
         sa.Column("sent_by", sa.Double(), nullable=False),
+        sa.Column("checked", sa.Text(), nullable=True),
         sa.Column("confirmed", sa.Boolean(), nullable=False),
         sa.Column("reference", sa.Text(), nullable=True),
         sa.Column("echoed", sa.Boolean(), nullable=False),

@@ -1,0 +1,1 @@
+"""Running unattended: the daemon, its schedules, alerts and metrics."""
