@@ -44,6 +44,15 @@ def test_a_plain_pdf_gives_its_ids_and_a_key_to_its_text(examine):
     assert examine(COMBINED, read_text=False).sightings == ()
 
 
+def test_a_scanners_footer_is_no_key(examine):
+    def key(line):
+        return examine(samples.pdf([samples.text_page([line])] * 5)).text_key
+
+    assert key("Scanned with CamScanner") is None
+    assert key("Net pay 10")
+    assert key("We are pleased to confirm your new position, from the first of May.")
+
+
 def test_kept_text_is_bounded(examine, monkeypatch):
     assert "Cover sheet" in examine(COMBINED, keep_text=True).text
     monkeypatch.setattr(reading, "MAX_TEXT", 5)

@@ -38,6 +38,7 @@ def test_common_spellings_are_labels(form):
         "Employee ID", "EMPLOYEE NO.", "employee number", "Emp #", "Emp#", "Emp. No", "EmpID",
         "Personnel number", "Worker ID", "Staff number", "EE ID", "Personalnummer", "Pers.-Nr.",
         "Personal-Nr.", "Matricule", "N° de matricule", "Employee's ID number", "Employee I.D.",
+        "Emp Code", "Employee Code", "Employee Ref", "Employee ID (Workday)", "Emp No / Name",
     ):  # fmt: skip
         assert ids(sheet(form.format(label))) == ["21001"], label
 
@@ -55,7 +56,23 @@ CASES = {
     "Employee ID|2026 // 21001|4,000.00": "21001",
     "Name|Employee|Hours // |number // Al|21001|160": "21001",
     "Name|Employee ID|Hours // Al|1|160 // Bo|22|80 // Cy|333|40 // Total||280": "1 22 333",
+    "Employee ID: 21002-Bob Ray": "21002",
+    "Employee ID: 21002,Bob Ray": "21002",
+    "Employee ID: 21002/RAY, BOB": "21002",
+    "Employee ID/Name: 21002 / Bob Ray": "21002",
+    "Employee ID (Workday): 21002": "21002",
+    "Employee: 21002": "21002",
+    "Employee:|21002 Bob Ray": "21002",
+    "Employee ID: 21001 // Employee Ref: 555 // Employee: 120": "21001",
     # Not IDs
+    "Payroll No: 21002": "",
+    "Employee: Bob Ray // 21002": "",
+    "Employee: 120|Employer: 240": "",
+    "Employee Code of Conduct 2026": "",
+    "Employee ID (old): 555": "",
+    "Employee ID: 21002-A": "",
+    "Employee ID: 12-Jan-2026": "",
+    "Employee ID: C77 // Manager: Jane Roe // Employee ID: 7": "",
     "Employer ID: 445566": "",
     "Employee's social security number 123456789": "",
     "Employee notes 12": "",

@@ -13,12 +13,16 @@ from inbound.content.pages import Locked, Page, read_pages
 from inbound.content.split import plan
 from inbound.demo import samples
 from tests.layouts import LAYOUTS, joined, saved
+from tests.test_labels import sheet
 
 
 def pages_of(text):
-    """Each word is a page: its IDs joined by "+", "-" for none, or "skip"."""
+    """Each word is a page: IDs joined by "+", "-" for none, "?" for an unfit one, or "skip"."""
     words = enumerate(text.split(), 1)
-    return [Page(n, word, tuple(re.findall(r"\d+", word))) for n, word in words]
+    return [
+        Page(n, word, tuple(re.findall(r"\d+", word)), ("C",) * word.count("?"))
+        for n, word in words
+    ]
 
 
 def summary(cut):
@@ -36,6 +40,9 @@ def summary(cut):
         ("skip 7 - 8 8", {"pages_per_worker": 2}, "skip:1 7:2,3 8:4,5"),
         ("7 8 - 9 - - 6 -", {"pages_per_worker": 2}, "7:1? 8:2,3 9:4,5,6? 6:7,8"),
         ("7 - - - 8 8+9", {"pages_per_worker": 2}, "7:1,2,3,4? 8:5,6?"),
+        ("7 ? - 8 -", {"continuation_pages": 2}, "7:1 -:2,3? 8:4,5"),
+        ("? - 7 ? 8 -", {"pages_per_worker": 2}, "-:1,2? 7:3? -:4? 8:5,6"),
+        ("7 skip8 skip7+8 skip? skip9?", {}, "7:1 8:2 skip:3 -:4? -:5?"),
         # With the ID on each second page, page 3 is worker 8's.
         ("- 7 - 8", {"pages_per_worker": 2}, "-:1? 7:2? -:3? 8:4?"),
     ],
@@ -48,7 +55,22 @@ def test_no_page_is_placed_on_a_guess(pages, rules, expected):
 def test_every_page_is_in_one_cut_and_a_cut_is_judged_the_same_alone():
     rng = random.Random(4)
     for _ in range(3000):
-        kinds = ["1", "01", "2", "3", "-", "-", "-", "1+2", "skip"]
+        kinds = [
+            "1",
+            "01",
+            "2",
+            "3",
+            "-",
+            "-",
+            "-",
+            "1+2",
+            "skip",
+            "?",
+            "skip?",
+            "skip1",
+            "skip1?",
+            "1?",
+        ]
         pages = pages_of(" ".join(rng.choices(kinds, k=rng.randrange(12))))
         rules = Rules(
             skip_pages=rng.choice([None, "skip"]),
@@ -62,6 +84,30 @@ def test_every_page_is_in_one_cut_and_a_cut_is_judged_the_same_alone():
             assert plan(own, rules) == [cut]
             if not (cut.doubt or cut.skipped):
                 assert {int(found) for page in own for found in page.ids} == {int(cut.worker_id)}
+
+
+@pytest.mark.parametrize(
+    ("second", "expected"),
+    [
+        ("Employee ID: C77", "7:1 -:2?"),
+        ("Employee ID: N/A", "7:1 -:2?"),
+        ("Employee ID:", "7:1 -:2?"),
+        ("Employee ID|C77", "7:1 -:2?"),
+        ("Name|Employee ID // Bob Ray|C77", "7:1 -:2?"),
+        ("Your employee ID is C77.", "7:1 -:2?"),
+        ("Quote your employee ID // Employee Code of Conduct", "7:1,2"),
+        ("Manager Employee ID: C77", "7:1,2"),
+        ("Employee ID: 8 // YTD Totals", "7:1 8:2"),
+        ("Employee ID: C77 // YTD Totals", "7:1 -:2?"),
+        ("Totals // Employee ID|Net // 7|1.00 // 8|2.00", "7:1 skip:2"),
+        ("Totals // Employee ID|Net // C77|1.00 // 8|2.00", "7:1 skip:2"),
+        ("Totals // Employee ID|Net // 8|1.00 // C77|2.00", "7:1 -:2?"),
+    ],
+)
+def test_a_page_that_labels_somebody_is_neither_a_continuation_nor_skipped(second, expected):
+    rules = Rules(continuation_pages=1, skip_pages="Totals")
+    pages = read_pages(io.BytesIO(joined(sheet("Employee ID: 7"), sheet(second))), rules)
+    assert " ".join(map(summary, plan(pages, rules))) == expected
 
 
 def cut_out(cutter, *pages):

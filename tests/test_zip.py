@@ -93,6 +93,18 @@ def test_office_files_and_feeds_that_do_not_unzip_are_left_whole(unpack):
         assert (found.fate, found.content, found.sha256) == (None, None, "")
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp437"])
+def test_a_name_without_the_utf8_flag_is_read_as_it_was_meant(reasons, encoding):
+    name = "März.txt".encode(encoding)
+    data = zipped(("x" * len(name), b"a")).replace(b"x" * len(name), name)
+    assert reasons(data) == [("März.txt", None)]
+
+
+def test_deflate64_says_what_to_ask_for(unpack):
+    [(_, found)] = unpack(patched(zipped(("a.txt", b"a")), 10, "<H", 9))
+    assert "(Deflate64): ask the sender for a ZIP made with ordinary Deflate" in found.fate.detail
+
+
 def test_an_empty_or_partial_zip_is_rejected_whole(reasons):
     assert reasons(zipped()) == reasons(zipped(("d/", b""))) == [("a.zip", Reason.EMPTY_FILE)]
     data = zipped(("a.txt", b"a" * 99), ("b.zip", zipped(("c", b"c"))), method=zipfile.ZIP_STORED)

@@ -78,6 +78,6 @@ class Findings:
 
     parts: tuple[Part, ...] = ()  # if any, it is to be expanded
     sightings: tuple[tuple[int, str], ...] = ()  # each labelled ID once, with its first page
-    text_key: str | None = None  # a hash of the text, if it has any
+    text_key: str | None = None  # a hash of the text, if it has enough to tell it by
     text: str = ""
     unread: str | None = None  # why a PDF's text could not be checked

@@ -2,6 +2,7 @@
 
 import stat
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -62,7 +63,7 @@ class Archive:
         self.members = [
             Member(place, name, entry.file_size)
             for place, entry in enumerate(self._entries)
-            if not (name := entry.filename.replace("\\", "/")).endswith("/")
+            if not (name := _name(entry)).endswith("/")
         ]
         self._size = sum(member.size for member in self.members)
         self._limit(self._size, allowance.size, "byte")
@@ -130,7 +131,11 @@ class Archive:
         except MemoryError, StateError:
             raise
         except NotImplementedError:
-            detail = f"it is packed in a way that is not supported (method {entry.compress_type})"
+            method = "Deflate64" if entry.compress_type == 9 else f"method {entry.compress_type}"
+            detail = (
+                f"it is packed in a way that is not supported ({method}): ask the sender "
+                "for a ZIP made with ordinary Deflate, or for the file unzipped"
+            )
             raise Refused(Reason.WRONG_CONTENT, detail) from None
         except RuntimeError:
             raise Refused(Reason.NEEDS_PASSWORD, "`content.password` does not open it") from None
@@ -141,6 +146,15 @@ class Archive:
         if count > limit:
             detail = f"the ZIP holds {plural(count, unit)}, and {self._whose} is {limit:,}"
             raise Refused(Reason.ZIP_LIMIT, detail)
+
+
+def _name(entry: Any) -> str:
+    """Linux's `zip` writes UTF-8 without saying so, and pyzipper has no `metadata_encoding`."""
+    name: str = entry.filename.replace("\\", "/")
+    if not entry.is_utf_filename:
+        with suppress(UnicodeError):
+            return name.encode("cp437").decode()
+    return name
 
 
 def _declared_count(blob: Blob, end: int) -> int:

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 import pypdfium2 as pdfium  # type: ignore[import-untyped]
 from pypdfium2 import raw
 
-from inbound.content import labels
-from inbound.content.labels import Word
+from inbound.content import labels, layout, names
+from inbound.content.layout import Word
 
 if TYPE_CHECKING:
     from inbound.content import Rules
@@ -34,6 +34,8 @@ class Page:
     number: int  # from 1
     text: str
     ids: tuple[str, ...]  # as printed, and distinct with leading zeros aside
+    unfit: tuple[str, ...] = ()  # labelled as a worker's ID, but outside `id_format`
+    cells: str = ""  # with `keep_text`: the text as it is laid out
 
 
 def fingerprint(text: str) -> bytes:
@@ -49,7 +51,7 @@ def read_pages(file: BinaryIO, rules: Rules) -> Iterator[Page]:
         with _open(file, rules.password) as document:
             count = len(document)
             for index in range(done, min(count, done + _PAGES_PER_OPENING)):
-                yield _read(document, index, id_format, id_regex)
+                yield _read(document, index, id_format, id_regex, rules.keep_text)
         done += _PAGES_PER_OPENING
 
 
@@ -94,15 +96,22 @@ def _glyphs_and_fields(document: Any, index: int) -> Iterator[tuple[Any, list[Wo
 
 
 def _read(
-    document: Any, index: int, id_format: re.Pattern[str], id_regex: re.Pattern[str] | None
+    document: Any,
+    index: int,
+    id_format: re.Pattern[str],
+    id_regex: re.Pattern[str] | None,
+    keep_text: bool,
 ) -> Page:
     with _glyphs_and_fields(document, index) as (glyphs, filled):
         printed = _text(glyphs)
         text = "\n".join([*printed.splitlines(), *(word.text for word in filled)])
-        if id_regex:
-            return Page(index + 1, text, labels.by_regex(text, id_regex, id_format))
-        words = [*_words(glyphs, printed), *filled] if labels.may_have_label(text) else []
-        return Page(index + 1, text, labels.by_label(words, id_format))
+        placed = keep_text or (not id_regex and labels.may_have_label(text))
+        grids = layout.grids([*_words(glyphs, printed), *filled] if placed else [])
+    if id_regex:
+        ids, unfit = labels.by_regex(text, id_regex, id_format)
+    else:
+        ids, unfit = labels.by_label(grids, id_format)
+    return Page(index + 1, text, ids, unfit, names.laid_out(grids) if keep_text else "")
 
 
 def _text(glyphs: Any) -> str:

@@ -10,10 +10,12 @@ from inbound.content import Findings, Locator, Part, Rules, media, pages, split
 from inbound.content.blob import Blob
 from inbound.content.derived import Refused
 from inbound.content.progress import Heartbeat
+from inbound.content.values import has_digit
 from inbound.model import Fate
 from inbound.reasons import Reason
 
 MAX_TEXT = 100_000  # characters kept of one document
+_TELLING = 60  # characters. Less, with no digit, may be only a scanner's footer.
 
 
 class Reading:
@@ -23,7 +25,7 @@ class Reading:
         self._blob, self._rules, self._beat = blob, rules, beat
         self._sightings: dict[str, int] = {}
         self._hash = hashlib.sha256()
-        self._has_text = False
+        self._lines: set[str] = set()  # until they tell this document from another
         self._text = ""
 
     def whole(self) -> Findings:
@@ -67,22 +69,27 @@ class Reading:
             for worker_id in page.ids:
                 self._sightings.setdefault(worker_id, number)
             self._hash.update(pages.fingerprint(page.text) + b"\n")
-            self._has_text |= bool(page.text.strip())
+            if not self._is_telling():
+                self._lines.update(filter(None, map(str.strip, page.text.splitlines())))
             if self._rules.keep_text and len(self._text) < MAX_TEXT:
-                self._text += f"{page.text}\n"
+                self._text += f"{page.cells}\n"
             self._beat()
             yield page
+
+    def _is_telling(self) -> bool:
+        return sum(map(len, self._lines)) >= _TELLING or any(map(has_digit, self._lines))
 
     def _notes(self) -> Findings:
         if not self._rules.read_text:
             return Findings(None, media.PDF)
-        if not self._has_text:
+        if not self._lines:
             return Findings(None, media.PDF, unread="it has no text")
         return Findings(
             None,
             media.PDF,
             sightings=tuple((number, worker_id) for worker_id, number in self._sightings.items()),
-            text_key=self._hash.hexdigest(),
+            text_key=self._hash.hexdigest() if self._is_telling() else None,
+            unread=None if self._is_telling() else "it has hardly any text",
             text=self._text[:MAX_TEXT],
         )
 

@@ -29,20 +29,25 @@ class Cut:
 class _Seen(NamedTuple):
     number: int
     ids: tuple[str, ...]
+    is_strange: bool  # it labels somebody, by an ID outside `id_format`
 
     @property
     def owner(self) -> str | None:
-        return self.ids[0] if len(self.ids) == 1 else None
+        return self.ids[0] if len(self.ids) == 1 and not self.is_strange else None
 
 
 def plan(pages: Iterable[Page], rules: Rules) -> list[Cut]:
     """Every page in exactly one cut, and the cuts in the order of their first pages."""
     cuts, kept = [], []
     for page in pages:
-        if rules.skip_pages and re.search(rules.skip_pages, page.text):
+        matches = bool(rules.skip_pages and re.search(rules.skip_pages, page.text))
+        # A payslip may say "Totals" too, so a page that labels one person is never skipped.
+        if matches and len(page.ids or page.unfit) != 1:
             cuts.append(Cut((page.number,), None, None, skipped=True))
         else:
-            kept.append(_Seen(page.number, page.ids))
+            # With one ID that fits and others that do not, it may be a list of totals after all.
+            is_strange = bool(page.unfit) and (matches or not page.ids)
+            kept.append(_Seen(page.number, page.ids, is_strange))
     for own in _gather(kept, rules.pages_per_worker or 1):
         doubt = next((doubt for run in _runs(own) for doubt in _doubts(run, rules)), None)
         cuts.append(Cut(tuple(page.number for page in own), own[0].owner, doubt, skipped=False))
@@ -62,18 +67,24 @@ def _gather(pages: list[_Seen], group_size: int) -> list[list[_Seen]]:
     for run in _runs(pages):
         # Groups that start with no ID may print it on a later page. Then a page with no ID is
         # as likely the next worker's as the last one's, and would fill the wrong group unseen.
-        misaligned = group_size > 1 and not run[0].owner
+        misaligned = group_size > 1 and not (run[0].owner or run[0].is_strange)
         for page in run:
             if page.owner:
                 current = workers.setdefault(bare(page.owner), [])
-            elif not current or (misaligned and (current[0].owner or page is run[0])):
+            elif (
+                page.is_strange
+                or not current
+                or (misaligned and (current[0].owner or page is run[0]))
+            ):
                 nobodys.append(current := [])
             current.append(page)
     return [*workers.values(), *nobodys]
 
 
 def _doubts(run: list[_Seen], rules: Rules) -> Iterator[str]:
-    for number, ids in run:
+    for number, ids, is_strange in run:
+        if is_strange:
+            yield f"page {number} labels a worker's ID that is blank or does not fit `id_format`"
         if len(ids) > 1:
             more = f" and {len(ids) - 2:,} more" if ids[2:] else ""
             yield f"page {number} names more than one worker ({ids[0]}, {ids[1]}{more})"
@@ -86,7 +97,7 @@ def _doubts(run: list[_Seen], rules: Rules) -> Iterator[str]:
                 yield f"the group that starts at page {first} has {len(group)} of {size} pages"
         return
     allowed = 0
-    for number, ids in run:
+    for number, ids, _ in run:
         allowed = rules.continuation_pages if ids else allowed - 1
         if allowed < 0:
             yield f"page {number} has no ID"
