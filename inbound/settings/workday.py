@@ -51,6 +51,10 @@ class WorkdaySettings(Section):
             raise ValueError(f"write only the host: {parts.scheme}://{parts.netloc}")
         return url.rstrip("/")
 
+    def require_secrets(self) -> None:
+        """Fail early. Commands that never sign in need no secrets."""
+        self.grant()
+
     def grant(self) -> dict[str, str]:
         """The form that asks for a token. Commands that never sign in need no secrets."""
         form = {

@@ -101,13 +101,13 @@ def _answer(response: Response, operation: str) -> Element:
     except etree.XMLSyntaxError:
         answer = None
     if answer is not None and answer.tag == f"{{{_ENVELOPE}}}Fault":
-        _raise(answer)
+        raise_fault(answer)
     if answer is None or answer.tag != f"{{{NAMESPACE}}}{operation}_Response":
         refuse_pages(response)
     return answer
 
 
-def _raise(fault: Element) -> NoReturn:
+def raise_fault(fault: Element) -> NoReturn:
     code = fault.findtext("{*}faultcode", "")
     said = [fault.findtext("{*}faultstring", "")]
     for message in fault.iterfind(".//wd:Validation_Error/wd:Message", WD):

@@ -37,6 +37,8 @@ class Request:
     params: Mapping[str, Any] | None = None
     headers: Mapping[str, str] = field(default_factory=dict)
     timeout: float | None = None
+    # Not repeated when no answer comes, as the tenant may still be working on it.
+    is_costly: bool = False
     # Set for a write. Called just before each attempt, and may raise to call it off.
     before_write: Callable[[], None] | None = None
 
@@ -102,14 +104,18 @@ class Session:
             sleep=self._pause,
             reraise=True,
         )
+        self._retrying_if_not_begun = self._retrying.copy(
+            retry=tenacity.retry_if_exception_type((Busy, Unreachable))
+        )
 
     def call[T](self, request: Request, read: Callable[[httpx2.Response], T]) -> T:
         """`read` returns the answer, or raises what the reply means."""
         throttle = self.tenant.throttle
+        retrying = self._retrying_if_not_begun if request.is_costly else self._retrying
         while True:
             answers = throttle.answers
             try:
-                return self._retrying(lambda: self._signed_in(request, read))
+                return retrying(lambda: self._signed_in(request, read))
             except Busy as busy:
                 if throttle.answers == answers:  # else the tenant works, and we were unlucky
                     raise TenantError(f"{busy}. Try later, or lower `concurrency`") from None

@@ -7,6 +7,8 @@ from typing import Any
 from inbound.errors import LookupFailed
 from inbound.workday.replies import Refusal, json_reply
 from inbound.workday.tenant import Request, Session
+from inbound.workday.wql_text import filled as filled
+from inbound.workday.wql_text import quotable as quotable
 
 MAX_QUERY = 16_000
 _PAGE = 10_000
@@ -19,14 +21,9 @@ _HINTS = {
 }
 
 
-def quotable(value: str) -> bool:
-    """Workday documents no way to escape a quote, so a value that needs one is never sent."""
-    return value.isprintable() and not any(mark in value for mark in "'\"\\")
-
-
-def in_queries(start: str, values: Iterable[str]) -> Iterator[str]:
-    """`start ('a','b')`, as few times as the limit on a query's length allows."""
-    room = MAX_QUERY - len(start.encode()) - len(" ()")
+def in_queries(start: str, values: Iterable[str], end: str = "") -> Iterator[str]:
+    """`start ('a','b')end`, as few times as the limit on a query's length allows."""
+    room = MAX_QUERY - len(f"{start} (){end}".encode())
     items: list[str] = []
     used = 0
     for value in values:
@@ -34,12 +31,12 @@ def in_queries(start: str, values: Iterable[str]) -> Iterator[str]:
         if not quotable(value) or size > room:
             continue
         if used + size > room + 1:  # the last item has no comma
-            yield f"{start} ({','.join(items)})"
+            yield f"{start} ({','.join(items)}){end}"
             items, used = [], 0
         items.append(f"'{value}'")
         used += size
     if items:
-        yield f"{start} ({','.join(items)})"
+        yield f"{start} ({','.join(items)}){end}"
 
 
 def rows(session: Session, query: str) -> Iterator[dict[str, Any]]:
