@@ -52,6 +52,7 @@ def rows(
         params={**prompts} if format == "xml" else {**prompts, "format": format},
         timeout=timeout,
         is_costly=True,
+        password_in="header",
     )
     try:
         return iter(session.call(request, lambda response: _read(response, format, rows_path)))
@@ -72,6 +73,9 @@ def _read(response: Response, format: str, rows_path: str | None) -> Rows:
         refuse_pages(response)
     if "html" in response.headers.get("content-type", ""):
         refuse_pages(response)
+    # CSV that is cut between two rows looks whole, so only HTTP can tell.
+    if format == "csv" and not {"content-length", "transfer-encoding"} & set(response.headers):
+        raise LookupFailed("The CSV report came with no length, so may be cut off. Use json")
     try:
         if format == "json":
             return _from_json(response.content, rows_path)

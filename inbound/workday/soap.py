@@ -10,6 +10,7 @@ from httpx2 import Response
 from lxml import etree
 
 from inbound.errors import TenantError
+from inbound.settings.workday import WorkdaySettings
 from inbound.workday.replies import Busy, NoAnswer, NotSignedIn, Refusal, refuse_pages
 from inbound.workday.tenant import Request, Session
 
@@ -18,6 +19,7 @@ type Element = etree._Element
 NAMESPACE = "urn:com.workday/bsvc"
 WD = {"wd": NAMESPACE}
 _ENVELOPE = "http://schemas.xmlsoap.org/soap/envelope/"
+_WSS = "http://docs.oasis-open.org/wss/2004/01/oasis-200401-wss"
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _BUSY = re.compile(r"busy|throttl|unavailable|too many|overload|try again later", re.IGNORECASE)
 _BAD_VERSION = re.compile(r"service or version is invalid|invalid request service version", re.I)
@@ -81,7 +83,8 @@ def call(
     """Returns the operation's response element."""
     settings = session.settings
     start = (
-        f'<?xml version="1.0" encoding="UTF-8"?><env:Envelope xmlns:env="{_ENVELOPE}"><env:Body>'
+        f'<?xml version="1.0" encoding="UTF-8"?><env:Envelope xmlns:env="{_ENVELOPE}">'
+        f"{_security(settings) if session.uses_password else ''}<env:Body>"
         f'<wd:{operation}_Request xmlns:wd="{NAMESPACE}" wd:version="{settings.version}"'
         f" {attributes}>"
     )
@@ -91,8 +94,20 @@ def call(
         content=b"".join((start.encode(), *body, end.encode())),
         headers={"content-type": "text/xml; charset=utf-8", "soapaction": '""'},
         before_write=before_write,
+        password_in="content",
     )
     return session.call(request, lambda response: _answer(response, operation))
+
+
+def _security(settings: WorkdaySettings) -> str:
+    user, password = map(escape, settings.user_and_password())
+    return (
+        f'<env:Header><wsse:Security xmlns:wsse="{_WSS}-wssecurity-secext-1.0.xsd"'
+        ' env:mustUnderstand="1"><wsse:UsernameToken>'
+        f"<wsse:Username>{user}@{settings.tenant}</wsse:Username>"
+        f'<wsse:Password Type="{_WSS}-username-token-profile-1.0#PasswordText">{password}'
+        "</wsse:Password></wsse:UsernameToken></wsse:Security></env:Header>"
+    )
 
 
 def _answer(response: Response, operation: str) -> Element:

@@ -6,7 +6,7 @@ import uuid
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import httpx2
 import structlog
@@ -33,12 +33,14 @@ class Unanswered(TenantError):
 class Request:
     path: str
     method: str = "POST"
-    content: bytes | None = None
+    content: bytes | None = field(default=None, repr=False)
     params: Mapping[str, Any] | None = None
     headers: Mapping[str, str] = field(default_factory=dict)
     timeout: float | None = None
     # Not repeated when no answer comes, as the tenant may still be working on it.
     is_costly: bool = False
+    # Where a password goes, for a service that takes one.
+    password_in: Literal["header", "content"] | None = None
     # Set for a write. Called just before each attempt, and may raise to call it off.
     before_write: Callable[[], None] | None = None
 
@@ -96,6 +98,7 @@ class Session:
         self.tenant = tenant
         self.settings = settings = tenant.settings
         self._stop = stop
+        self.uses_password = settings.uses_password
         self._log = structlog.get_logger().bind()
         self._retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception_type(Passing),
@@ -126,11 +129,17 @@ class Session:
 
     def _signed_in[T](self, request: Request, read: Callable[[httpx2.Response], T]) -> T:
         sign_in = self.tenant.sign_in
+        if self.uses_password:
+            if not request.password_in:
+                self.settings.require_api_client()
+            basic = {"authorization": sign_in.basic()} if request.password_in == "header" else {}
+            with self.tenant.throttle.place(), sign_in.by_password(self._stop):
+                return self._attempt(request, read, basic)
         for _ in range(2):
             with self.tenant.throttle.place():
                 token = sign_in.token()
                 try:
-                    return self._attempt(request, read, token)
+                    return self._attempt(request, read, {"authorization": f"Bearer {token}"})
                 except NotSignedIn as error:
                     sign_in.expire(token)
                     why = str(error)
@@ -139,12 +148,14 @@ class Session:
             "authentication policy that applies to it"
         )
 
-    def _attempt[T](self, request: Request, read: Callable[[httpx2.Response], T], token: str) -> T:
+    def _attempt[T](
+        self, request: Request, read: Callable[[httpx2.Response], T], signed: Mapping[str, str]
+    ) -> T:
         if self._stop.is_set():
             raise Stopped
         if request.before_write:
             request.before_write()
-        headers = {"authorization": f"Bearer {token}", "wd-external-request-id": uuid.uuid4().hex}
+        headers = {**signed, "wd-external-request-id": uuid.uuid4().hex}
         began, response = time.monotonic(), None
         try:
             response = self.tenant.http(
