@@ -47,6 +47,8 @@ class Reason(StrEnum):
         "Nothing to do, unless `skip_pages` should not have matched it.")
     MANIFEST = "manifest", "skipped", (
         "Nothing to do: it was read, and is not for a worker.")
+    HAS_PHOTO = "has_photo", "skipped", (
+        "Nothing to do, unless it should replace theirs: then unset `add_only` and `retry` it.")
     DISMISSED_BEFORE = "dismissed_before", "skipped", (
         "Nothing to do, unless it was dismissed in error: then `retry` it.")
 
@@ -60,6 +62,8 @@ class Reason(StrEnum):
         "Ask the sender to send the file again.")
     WRONG_CONTENT = "wrong_content", "rejected", (
         "Ask the sender for a file that is what its name says.")
+    NOT_A_PHOTO = "not_a_photo", "rejected", (
+        "Ask the sender for the photo as a JPEG, PNG or GIF file.")
     CUT_SHORT = "cut_short", "rejected", (
         "Wait for the whole file, or ask the sender to send it again.")
     DAMAGED = "damaged", "rejected", (

@@ -1,14 +1,11 @@
 """Attaches a file to a worker with `Put_Worker_Document`, and reads it back."""
 
-import base64
-import hashlib
 import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from inbound.destinations import CannotRead, Copy, Reach, Refused, Stored, Unknown
+from inbound.destinations import CannotRead, Copy, Reach, Refused, Stored, Unknown, workday
 from inbound.destinations.labels import Labeller
-from inbound.errors import DestinationError
 from inbound.model import Delivery, Document, Fate, Label, Worker
 from inbound.reasons import Reason
 from inbound.settings.deliver import WorkerDocumentSettings
@@ -17,7 +14,7 @@ from inbound.workday.replies import Refusal
 from inbound.workday.soap import WD, Element
 from inbound.workday.tenant import Session, Unanswered
 
-_MAX_FILENAME = 255
+_NEEDS = "An upload needs Put on the domain Worker Data: Add Worker Documents"
 
 
 class WorkerDocuments:
@@ -33,13 +30,7 @@ class WorkerDocuments:
         label = self._labeller(values)
         if not label.category:
             return Fate(Reason.TEMPLATE_FAILED, "`deliver.category` came out empty")
-        if not 0 < len(label.filename) <= _MAX_FILENAME:
-            return Fate(
-                Reason.TEMPLATE_FAILED,
-                f"`deliver.filename` came to {len(label.filename)} characters, "
-                f"and Workday takes 1 to {_MAX_FILENAME}",
-            )
-        return label
+        return workday.check_filename(label)
 
     def send(
         self, document: Document, delivery: Delivery, before_write: Callable[[], None]
@@ -66,16 +57,8 @@ class WorkerDocuments:
                 attributes='wd:Add_Only="true"',
                 before_write=before_write,
             )
-        except Unanswered as error:
-            return Unknown(str(error), outage=error.is_outage)
-        except soap.Fault as fault:
-            return _refusal(fault)
-        except Refusal as refusal:
-            if refusal.status == 404:
-                raise DestinationError(str(refusal)) from None
-            # Not Workday's own answer, but a gateway's: a size limit, or a content filter.
-            reach = Reach.THIS_ONE if refusal.status == 413 else Reach.PERMISSION
-            return Refused(Fate(Reason.REFUSED, str(refusal)), reach)
+        except (Unanswered, Refusal) as error:
+            return _particular(error) or workday.failure(error, _NEEDS)
         ids = soap.ids(answer.find("wd:Worker_Document_Reference", WD))
         if "WID" not in ids:
             return Unknown("Workday's reply named no document")
@@ -88,8 +71,7 @@ class WorkerDocuments:
         return self._get("WID", delivery.reference or "")
 
     def _worker_reference(self, worker: Worker) -> bytes:
-        id_type = "WID" if worker.wid else self._settings.worker_type
-        return soap.reference("Worker_Reference", id_type, worker.wid or worker.id)
+        return workday.reference_to(worker, self._settings.worker_type)
 
     def _ask(self, operation: str, reference: bytes, *includes: str) -> Element | None:
         """None if the tenant knows no such reference."""
@@ -135,24 +117,21 @@ class WorkerDocuments:
 
 
 def _copy(document: Element) -> Copy:
-    worker = soap.ids(document.find("*/wd:Worker_Reference", WD))
-    worker_id = worker.get("Employee_ID") or worker.get("Contingent_Worker_ID", "")
-    content = document.findtext("*/wd:File", namespaces=WD)
     return Copy(
         soap.ids(document.find("wd:Worker_Document_Reference", WD)).get("WID", ""),
-        Worker(worker_id, worker.get("WID")) if worker else None,
+        workday.worker_in(document.find("*/wd:Worker_Reference", WD)),
         document.findtext("*/wd:Filename", namespaces=WD),
-        hashlib.sha256(base64.b64decode(content)).hexdigest() if content else None,
+        workday.file_sha256(document),
     )
 
 
-def _refusal(fault: soap.Fault) -> Refused | Unknown:
-    said = f"Workday answered: {fault}"
-    if isinstance(fault, soap.NotAuthorized):
-        needs = "An upload needs Put on the domain Worker Data: Add Worker Documents"
-        return Refused(Fate(Reason.NOT_AUTHORIZED, f"{said}. {needs}"), Reach.PERMISSION)
+def _particular(error: Unanswered | Refusal) -> Refused | Unknown | None:
+    """The faults that only a worker document can meet."""
+    if not isinstance(error, soap.Fault) or isinstance(error, soap.NotAuthorized):
+        return None
+    said = f"Workday answered: {error}"
     if "already exists" in said:
         return Unknown(said, exists=True)
-    if re.search(r"document.category", f"{fault} {fault.where}", re.IGNORECASE):
+    if re.search(r"document.category", f"{error} {error.where}", re.IGNORECASE):
         return Refused(Fate(Reason.UNKNOWN_CATEGORY, said), Reach.CATEGORY)
-    return Refused(Fate(Reason.REFUSED, said))
+    return None

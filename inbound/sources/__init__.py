@@ -5,7 +5,7 @@ from concurrent.futures import Future
 from enum import Enum, auto
 from typing import NamedTuple, Protocol
 
-from inbound.model import Entry
+from inbound.model import Content, Entry
 
 
 class Download(Protocol):
@@ -65,5 +65,10 @@ class Source(Protocol):
         """Remove each file, only if it is still the one that was fetched. Never overwrites.
 
         Results come in any order. A text says why a file had to stay."""
+
+    def put(self, folder: str, name: str, content: Content) -> str:
+        """Write a file whole or not at all, never over another, and never where `list` looks.
+
+        Returns the name that it got. Raises `OSError` if it is refused."""
 
     def close(self) -> None: ...

@@ -8,11 +8,14 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import suppress
 from itertools import batched
+from pathlib import Path
 
-from inbound.model import Entry
+from inbound.disk import make_folder
+from inbound.model import Content, Entry
 from inbound.settings.source import LocalSettings
 from inbound.sources import Download, Intake, Removal, Tidied
 from inbound.sources.local_tidy import tidy
+from inbound.sources.putting import put_on_disk, refuse_listed
 from inbound.sources.walk import Item, inside, kind_of, walk
 
 _READ_SIZE = 1024**2
@@ -58,6 +61,11 @@ class LocalSource:
 
     def tidy(self, removals: Iterable[Removal]) -> Iterator[tuple[Removal, Tidied | str]]:
         return tidy(removals)
+
+    def put(self, folder: str, name: str, content: Content) -> str:
+        make_folder(Path(folder), 0o777)  # the sender must be able to read it: the umask decides
+        refuse_listed(_Disk(), self._settings, folder)
+        return put_on_disk(Path(folder), name, content, 0o666)
 
     def close(self) -> None:
         """Nothing stays open between calls."""

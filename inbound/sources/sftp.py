@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 
-from inbound.model import Entry
+from inbound.model import Content, Entry
 from inbound.settings.source import SftpSettings
 from inbound.sources import Intake, Removal, Tidied
 from inbound.sources.sftp_fetch import Fetch
 from inbound.sources.sftp_link import Link
 from inbound.sources.sftp_listing import RemoteTree
+from inbound.sources.sftp_put import put
 from inbound.sources.sftp_tidy import Tidy
 from inbound.sources.walk import walk
 
@@ -32,6 +33,10 @@ class SftpSource:
     def tidy(self, removals: Iterable[Removal]) -> Iterator[tuple[Removal, Tidied | str]]:
         with self._link.work(patience=2 * _FILES_IN_A_ROW):
             yield from Tidy(self._link, removals).run()
+
+    def put(self, folder: str, name: str, content: Content) -> str:
+        with self._link.work(patience=2):
+            return put(self._link, self._settings, folder, name, content)
 
     def close(self) -> None:
         self._link.close()

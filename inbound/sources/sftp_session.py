@@ -14,7 +14,7 @@ from inbound.sources.sftp_fields import U32, Fields
 from inbound.sources.sftp_window import Request, Traffic, Window
 from inbound.sources.walk import Item
 
-INIT, VERSION, OPEN, CLOSE, READ = 1, 2, 3, 4, 5
+INIT, VERSION, OPEN, CLOSE, READ, WRITE = 1, 2, 3, 4, 5, 6
 OPENDIR, READDIR, REALPATH, STAT, EXTENDED = 11, 12, 16, 17, 200
 REMOVE, MKDIR, RENAME = 13, 14, 18
 STATUS, HANDLE, DATA, NAME, ATTRS, EXTENDED_REPLY = 101, 102, 103, 104, 105, 201
@@ -81,6 +81,14 @@ class Session:
     def read(self, handle: bytes, offset: int, size: int, then: Then[memoryview | None]) -> None:
         """The reply is None at the end of the file."""
         self._ask(READ, _string(handle) + _RANGE.pack(offset, size), DATA, Fields.view, then)
+
+    def create(self, path: bytes, then: Then[bytes]) -> None:
+        write_create_truncate = U32.pack(0x02 | 0x08 | 0x10) + U32.pack(0)
+        self._ask(OPEN, _string(path) + write_create_truncate, HANDLE, Fields.string, then)
+
+    def write(self, handle: bytes, offset: int, data: bytes, then: Then[None]) -> None:
+        body = _string(handle) + _RANGE.pack(offset, len(data)) + data
+        self._ask(WRITE, body, STATUS, Fields.view, then)
 
     def close(self, handle: bytes, then: Then[None]) -> None:
         self._ask(CLOSE, _string(handle), STATUS, Fields.view, then)
