@@ -79,7 +79,7 @@ def _write(feed: Feed, file: Incoming, settings: OutputSettings, rows: Rows, who
         FORMATS[settings.format](text, settings, rows, whole)
         text.seek(0)
         while chunk := text.buffer.read(1 << 20):
-            file.write(chunk)
+            file.write(memoryview(chunk))
 
 
 def _filename(settings: OutputSettings, whole: Values) -> str:

@@ -1,6 +1,7 @@
 """How a file of ours is put in a folder: whole, never over another, and not to be picked up."""
 
 import errno
+import filecmp
 import hashlib
 import os
 from collections.abc import Sequence
@@ -37,19 +38,13 @@ def put_on_disk(folder: Path, name: str, content: Content, mode: int) -> str:
             try:
                 move_new(partial, folder / free)
             except FileExistsError:
-                if not _same(partial, folder / free):
+                if not filecmp.cmp(partial, folder / free, shallow=False):
                     continue
             sync(folder)
             return free
     finally:
         partial.unlink(missing_ok=True)
     raise names_taken()
-
-
-def _same(one: Path, other: Path) -> bool:
-    import filecmp
-
-    return filecmp.cmp(one, other, shallow=False)
 
 
 def names_taken() -> OSError:
@@ -71,7 +66,7 @@ def is_listed(source: SourceSettings, folder: bytes, starts: Sequence[bytes] = (
         else:
             deeper = source.recursive
         fits = len(below) >= len(globs) if deeper else len(below) == len(globs)
-        if fits and all(map(fnmatchcase, below, globs)):
+        if fits and all(map(fnmatchcase, below, globs, strict=False)):
             return True
     return False
 
