@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from inbound.cli import reading, running, settling, setup, upkeep
+from inbound.cli import query, reading, running, settling, setup, upkeep
 from inbound.cli.options import Options, with_options
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -49,8 +49,10 @@ for command in (
     reading.show,
     reading.documents,
     reading.history,
+    reading.missing,
     upkeep.verify,
     upkeep.relocate,
     upkeep.prune,
 ):
     app.command()(with_options(command))
+app.add_typer(query.app, name="query")
