@@ -14,7 +14,7 @@ from inbound.ledger import arrivals, queue
 from inbound.ledger.event import Event
 from inbound.ledger.store import Store
 from inbound.manifests import Manifest, ManifestReader, file_key
-from inbound.model import Document, Entry, Fate, Level, path_text
+from inbound.model import Document, Entry, Fate, Level
 from inbound.naming import Fields
 from inbound.reasons import Reason
 from inbound.text import plural
@@ -33,7 +33,7 @@ class FolderManifests:
 
     def observe(self, listing: Iterable[Entry]) -> Iterator[Entry]:
         for entry in listing:
-            self._present.add(file_key(path := path_text(entry.path)))
+            self._present.add(file_key(path := self._reader.path_of(entry.path)))
             if self._reader.is_manifest(path):
                 self._listed.append(entry)
             yield entry
@@ -46,7 +46,7 @@ class FolderManifests:
         self,
         event: Event,
         entries: Sequence[Entry],
-        speaks_for_itself: Callable[[bytes], bool],
+        speaks_for_itself: Callable[[Entry], bool],
     ) -> list[Entry]:
         """The files to fetch now. The others go on waiting."""
         listed = set(self._listed)
@@ -67,7 +67,7 @@ class FolderManifests:
                 self._apply(entry, manifest, files, used, is_new)
             if not is_complete and time.time_ns() < entry.mtime + _GRACE:
                 self._in_grace.add(entry.path)
-        ready = [e for e in files if e.path in self.given or speaks_for_itself(e.path)]
+        ready = [e for e in files if e.path in self.given or speaks_for_itself(e)]
         if count := len(files) - len(ready):
             text = f"{plural(count, 'file')} waiting for a new manifest."
             event.say(Level.WARNING if listed else Level.INFO, text)
@@ -82,7 +82,9 @@ class FolderManifests:
         blob = self._store.blob(document.blob)
         if not os.path.exists(blob):
             return None
-        manifest = self._reader.read(path_text(document.raw_path), Job(Path(blob), document.name))
+        manifest = self._reader.read(
+            self._reader.path_of(document.raw_path), Job(Path(blob), document.name)
+        )
         if is_new:
             with event.batch() as batch:
                 if isinstance(manifest, Fate):
@@ -107,11 +109,7 @@ class FolderManifests:
         for entry in files:
             if entry.mtime > source.mtime + _GRACE or entry.path in excepted:
                 continue
-            if fields := _row(manifest, entry.path):
+            if fields := manifest.rows.get(file_key(self._reader.path_of(entry.path))):
                 self.given[entry.path] = fields
             elif is_new and entry.path.startswith(folder):
                 self.given.setdefault(entry.path, {})
-
-
-def _row(manifest: Manifest, raw_path: bytes) -> Fields | None:
-    return manifest.rows.get(file_key(path_text(raw_path)))

@@ -2,7 +2,7 @@
 
 from inbound.content import Findings
 from inbound.content.names import has_name
-from inbound.join import cell, loosened
+from inbound.join import BETWEEN, cell, loosened
 from inbound.model import CONFIRMED, Document, Fate
 from inbound.reasons import Reason
 from inbound.settings.content import ContentSettings
@@ -13,8 +13,9 @@ def judge(document: Document, found: Findings, settings: ContentSettings) -> Fat
     worker = document.worker
     assert worker
     theirs = cell(worker.row.get(settings.id_field)) if settings.id_field else worker.id
-    given = worker.id if document.is_assigned else document.name_id
-    own = {loosened(each) for each in (given, theirs) if each}
+    given = worker.id if document.is_assigned else document.fields.get("id", worker.id)
+    in_key = () if document.is_assigned or "id" in document.fields else document.key.split(BETWEEN)
+    own = {loosened(each) for each in (given, theirs, *in_key) if each}
     seen_ids = {loosened(seen) for _, seen in found.sightings}
     if settings.id_field and loosened(theirs) not in seen_ids:
         own.clear()  # the sender's number for someone else may look like this worker's ID

@@ -1,22 +1,50 @@
-"""Decides which worker a document belongs to, from the rows that a lookup gave. No I/O."""
+"""Decides which rows a document matches, from those that a lookup gave. No I/O."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from decimal import Decimal, InvalidOperation
 from typing import Any
 
-from inbound.model import Fate, Row, Worker
-from inbound.reasons import Reason
-from inbound.settings.lookup import LookupSettings
+from inbound.model import Row, Worker
+from inbound.secrecy import masked
+from inbound.settings.join import JoinSettings
+
+# A key is its parts with this between them, which none may hold: 12+345 is not 123+45.
+BETWEEN = "\x1f"
 
 
 def cell(value: Any, part: str = "descriptor") -> str:
     """A field as text. WQL leaves empty fields out, and gives an instance as descriptor and id."""
+    if isinstance(value, list) and len(value) == 1:
+        value = value[0]
     if isinstance(value, dict):
         value = value.get(part)
     return "" if value is None else str(value)
 
 
+def make_key(parts: Iterable[str], settings: JoinSettings) -> str:
+    """The same for both sides. Empty if a part is, since an empty part identifies nobody."""
+    if settings.normalize or settings.pad:
+        parts = (_normalized(part, settings) for part in parts)
+    parts = list(parts)
+    return "" if not all(parts) or any(BETWEEN in each for each in parts) else BETWEEN.join(parts)
+
+
+def _normalized(part: str, settings: JoinSettings) -> str:
+    if "trim" in settings.normalize:
+        part = part.strip()
+    if "case" in settings.normalize:
+        part = part.casefold()
+    if "strip_zeros" in settings.normalize:
+        part = part.lstrip("0") or part[:1]
+    return part and part.rjust(settings.pad, "0")
+
+
 def loosened(key: str) -> str:
     """What is left of a key without the differences that people overlook."""
+    if BETWEEN in key:
+        return BETWEEN.join(map(loosened, key.split(BETWEEN)))
     return key.strip().casefold().lstrip("0")
 
 
@@ -29,26 +57,81 @@ def respellings(misses: Sequence[str], widest: int) -> Iterator[str]:
         yield from (key.upper(), key.lower())
 
 
-def worker_from(row: Row, settings: LookupSettings) -> Worker:
+def shown(key: str, settings: JoinSettings) -> str:
+    parts = key.split(BETWEEN)
+    return " + ".join(f"'{masked(part) if settings.sensitive else part}'" for part in parts)
+
+
+def described(key: str, settings: JoinSettings) -> str:
+    """`the ID '21001'`, or `company + number 'UK' + '7'`."""
+    fields = list(settings.keys)
+    name = "the ID" if fields == [settings.id_field] else " + ".join(fields)
+    return f"{name} {shown(key, settings)}"
+
+
+def near_miss(key: str, near: str, settings: JoinSettings) -> str:
+    steps: dict[str, Callable[[str], bool]] = {
+        "trim": lambda part: part != part.strip(),
+        "strip_zeros": lambda part: part.strip().startswith("0"),
+    }
+    parts = [*key.split(BETWEEN), *near.split(BETWEEN)]
+    needed = [step for step, applies in steps.items() if any(map(applies, parts))]
+    if [c for c in key if c.isalpha()] != [c for c in near if c.isalpha()]:
+        needed.append("case")
+    setting = ", ".join(f'"{step}"' for step in dict.fromkeys([*settings.normalize, *needed]))
+    return f", though {shown(near, settings)} exists, which `normalize = [{setting}]` would match"
+
+
+def worker_from(row: Row, settings: JoinSettings) -> Worker:
     wid = cell(row.get(settings.wid_field), "id")
     name = cell(row.get(settings.name_field))
-    return Worker(cell(row.get(settings.id_field)), wid or None, name, row)
+    return Worker(cell(row.get(settings.id_field)) or wid, wid or None, name, row)
 
 
-def match(
-    key: str, near: Sequence[tuple[str, Row]], settings: LookupSettings, wid: str | None = None
-) -> Worker | Fate:
-    """Only an exact key matches. A near one is named in the message, and never acted on."""
-    exact = [worker_from(row, settings) for found, row in near if found == key]
-    exact = [worker for worker in exact if not wid or worker.wid in (wid, None)]
-    # With no WID to go by, two names under one ID are two people.
-    workers = list({worker.wid or worker.name.casefold(): worker for worker in exact}.values())
-    if len(workers) == 1:
-        return workers[0]
-    if workers:
-        who = ", ".join(" ".join(filter(None, (each.name, each.wid))) for each in workers[:5])
-        return Fate(Reason.SEVERAL_WORKERS, f"{len(workers)} workers have the ID '{key}': {who}")
-    if wid:
-        return Fate(Reason.NO_SUCH_WORKER, f"no worker has the ID '{key}' and the WID {wid}")
-    hint = f", though '{near[0][0]}' exists" if near else ""
-    return Fate(Reason.NO_SUCH_WORKER, f"no worker has the ID '{key}'{hint}")
+def identity(worker: Worker) -> str:
+    """With no WID to go by, two names under one ID are two people."""
+    return worker.wid or f"{worker.id} {worker.name.casefold()}"
+
+
+@dataclass(frozen=True)
+class Several:
+    """More than one match, and no strategy that picks among them."""
+
+    rows: Sequence[Row]
+
+
+def choose(
+    rows: Sequence[Row], settings: JoinSettings, same: Callable[[Row], object]
+) -> Row | list[Row] | Several | None:
+    """Apply `multiple`. Rows for which `same` gives the same value are one match."""
+    if settings.order_by and len(rows) > 1:
+        order = _sort_values(rows, settings.order_by)
+        if order and settings.multiple in ("first", "last"):
+            best = (min if settings.multiple == "first" else max)(order)
+            rows = [row for row, value in zip(rows, order, strict=True) if value == best]
+        elif order:
+            rows = [rows[place] for place in sorted(range(len(rows)), key=order.__getitem__)]
+    distinct: dict[object, Row] = {}
+    for row in rows:
+        distinct.setdefault(same(row), row)
+    matches = list(distinct.values())
+    if matches and settings.multiple == "all":
+        return matches
+    return Several(matches) if len(matches) > 1 else next(iter(matches), None)
+
+
+def _sort_values(rows: Sequence[Row], field: str) -> list[Any]:
+    """Numbers by size and ISO dates by time. Nothing, if any order would be a guess."""
+    texts = [cell(row.get(field)) for row in rows]
+    if not all(texts) or any(_is_local_date(text) for text in texts):
+        return []
+    try:
+        numbers = [Decimal(text) for text in texts]
+    except InvalidOperation:
+        return texts
+    return numbers if all(number.is_finite() for number in numbers) else texts
+
+
+def _is_local_date(text: str) -> bool:
+    """`01/02/2026`, whose order as text is not its order in time."""
+    return bool(re.match(r"\d{1,2}[-/.]\w{1,3}[-/.]\d{2}", text))

@@ -1,8 +1,13 @@
 """How an event begins and ends, also when its process did not live to end it."""
 
+import json
 import time
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
+
+import structlog
 
 from inbound.counts import Summary
 from inbound.errors import InboundError, SourceError, Stopped, kind_of
@@ -36,8 +41,9 @@ def open_event(feed: Feed, command: str) -> Event:
 
 def close_event(feed: Feed, event: Event) -> Summary:
     if event.counts["retrieved"] or event.counts["resumed"]:
+        is_shared = feed.settings.shared_content or feed.settings.lookup.multiple == "all"
         with recording(event):
-            close_corrected(event, feed.site.store, shared_content=feed.settings.shared_content)
+            close_corrected(event, feed.site.store, shared_content=is_shared)
     if feed.settings.content.check and (event.counts["delivered"] or event.counts["held"]):
         _sum_up_text_checks(event)
     documents, oldest = queries.backlog(feed.ledger, feed.name)
@@ -45,7 +51,28 @@ def close_event(feed: Feed, event: Event) -> Summary:
     event.notes["backlog"] = {"documents": documents, "oldest_seconds": age}
     if documents:
         event.say(Level.INFO, backlog_in_words(documents, age))
-    return event.close()
+    if feed.settings.outputs:
+        from inbound.outputs import write_outputs
+
+        with recording(event):
+            write_outputs(feed, event)
+    summary = event.close()
+    if feed.settings.on_finish:
+        _run_on_finish(feed, summary)
+    return summary
+
+
+def _run_on_finish(feed: Feed, summary: Summary) -> None:
+    """It comes after the event, so its failure is logged and changes no outcome."""
+    from inbound.child import run_on_finish
+    from inbound.reports import records
+
+    settings, told = feed.settings, json.dumps(records.event(summary))
+    assert settings.on_finish
+    if trouble := run_on_finish(
+        settings.on_finish, feed.site.config.folder, told, settings.on_finish_timeout
+    ):
+        structlog.get_logger().warning(f"`on_finish` failed: {trouble}", feed=feed.name)
 
 
 def _sum_up_text_checks(event: Event) -> None:
@@ -80,5 +107,11 @@ def recording(event: Event, only: type[InboundError] | None = None) -> Iterator[
             event.say(Level.CRITICAL, sentence(str(error)))
         else:
             event.say(Level.CRITICAL, f"inbound has a fault ({type(error).__name__}).")
-            event.close()
-            raise
+            structlog.get_logger().critical(_where(error), feed=event.feed, event_id=event.id)
+
+
+def _where(error: Exception) -> str:
+    """The places alone, for a bug report: an exception's text may quote a file or a secret."""
+    frames = traceback.extract_tb(error.__traceback__)
+    places = (f"{Path(each.filename).name}:{each.lineno} {each.name}" for each in frames)
+    return f"{type(error).__name__} at {' > '.join(places)}"

@@ -8,10 +8,12 @@ from pathlib import Path
 
 from inbound.content import Job, plain_name
 from inbound.content.inspector import Inspector
+from inbound.identify import Identifier
 from inbound.ledger.store import Blob
 from inbound.model import Fate, path_text
 from inbound.naming import Fields
 from inbound.reasons import Reason
+from inbound.secrecy import mask_numbers
 from inbound.settings.content import ManifestSettings
 from inbound.sources.selection import Globs
 from inbound.tables import TableError, read_table
@@ -41,10 +43,17 @@ class Manifest:
 
 
 class ManifestReader:
-    def __init__(self, settings: ManifestSettings, inspector: Inspector) -> None:
+    def __init__(
+        self, settings: ManifestSettings, inspector: Inspector, identifier: Identifier
+    ) -> None:
         self._settings = settings
         self._inspector = inspector
+        self._identifier = identifier
         self._globs = Globs([settings.name])
+
+    def path_of(self, raw_path: bytes) -> str:
+        """As the sender spells it, which is for comparing and never for showing."""
+        return path_text(self._identifier.reveal_path(raw_path))
 
     def is_manifest(self, path: str) -> bool:
         return self._globs.match(plain_name(path)) or self._globs.match(path)
@@ -58,7 +67,10 @@ class ManifestReader:
         try:
             return self._parsed(path, (found.content or Blob(str(job.blob))).chunks())
         except TableError as error:
-            return Fate(Reason.BAD_MANIFEST, str(error).rstrip("."))
+            return Fate(Reason.BAD_MANIFEST, self._shown(str(error).rstrip(".")))
+
+    def _shown(self, text: str) -> str:
+        return mask_numbers(text) if self._identifier.secrecy else text
 
     def _parsed(self, path: str, chunks: Iterable[bytes]) -> Manifest:
         settings = self._settings
@@ -71,17 +83,17 @@ class ManifestReader:
             sheet=settings.sheet,
             encoding=settings.encoding,
         )
-        manifest = Manifest(path, {}, {})
+        manifest = Manifest(self._shown(path), {}, {})
         for number, row in table:
             file, worker_id = (str(row.pop(column)) for column in columns)
             if not file:
                 continue
             key = file_key(posixpath.join(folder, file.lstrip("/\\")))
             fields = {_field_name(column): str(value) for column, value in row.items()}
-            fields["id"] = worker_id
+            fields = self._identifier.seal_fields(fields | {"id": worker_id})
             if manifest.rows.setdefault(key, fields) != fields:
                 raise TableError(f"row {number} of {name} contradicts {manifest.names[key]}")
-            manifest.names[key] = f"'{file}' in row {number}"
+            manifest.names[key] = f"'{self._shown(file)}' in row {number}"
         return manifest
 
 

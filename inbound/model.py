@@ -1,7 +1,7 @@
 """The facts that every other module speaks in. No I/O."""
 
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
@@ -57,6 +57,7 @@ class Label:
     category: str
     filename: str
     comment: str = ""
+    arguments: tuple[str, ...] = ()  # for a command
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +76,7 @@ class Content(Protocol):
 
 
 CONFIRMED = "confirmed"
+PINNED = "@worker"  # among a copy's fields: which of several matches it is for
 
 
 @dataclass(slots=True, eq=False)
@@ -107,7 +109,12 @@ class Document:
     text_key: str | None = None
     checked: str | None = None  # CONFIRMED, or why its text does not confirm its worker
     parts: list[Document] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
+    messages: list[tuple[Level, str]] = field(default_factory=list)
+    key: str = field(default="", repr=False)  # what its worker is looked up by
+    matches: Sequence[Worker] = ()  # if several are each to get a copy
+    joined: dict[str, Row | list[Row] | None] = field(default_factory=dict)
+    diverted: Fate | None = None  # why it goes to the fallback, and how it counts once there
+    template_values: dict[str, Any] | None = None
     worker: Worker | None = None
     label: Label | None = None
     fate: Fate | None = None
@@ -124,6 +131,13 @@ class Document:
     @property
     def name(self) -> str:
         return path_text(self.raw_path.rpartition(b"/")[2])
+
+    def miss(self, fate: Fate, *, divert: bool) -> None:
+        """A join found nothing for it."""
+        if divert:
+            self.diverted, self.worker = fate, None
+        else:
+            self.fate = fate
 
     def chunks(self) -> Iterator[bytes]:
         assert self.content
@@ -145,6 +159,7 @@ class Delivery:
     event_id: int
     sent_by: float  # no request for it begins after this time
     checked: str | None  # as on its document
+    is_fallback: bool
     confirmed: bool = False
     reference: str | None = None  # what the destination calls it
     echoed: bool = False  # the destination took our key as its ID

@@ -2,6 +2,7 @@
 
 import glob
 import os
+import time
 from collections.abc import Callable, Iterator
 from itertools import batched
 from pathlib import Path
@@ -9,17 +10,19 @@ from typing import Self
 
 from inbound.errors import Stopped, UsageError
 from inbound.folder_manifests import FolderManifests
+from inbound.identify import Identifier
 from inbound.ledger import arrivals
 from inbound.ledger.event import Event
-from inbound.model import Entry, Fate, Level
-from inbound.naming import Fields
+from inbound.model import Document, Entry, Level
 from inbound.retrieval import Retrieval, report_unreadable
 from inbound.settings.source import LocalSettings, SourceSettings
 from inbound.sources.markers import Markers
+from inbound.sources.sealed import SealedSource
 from inbound.sources.selection import Selection, select
-from inbound.text import plural
+from inbound.text import plural, printable
 from inbound.tidying import tidy
 from inbound.triage import Triage
+from inbound.values import ValueMaker, event_values
 from inbound.wiring import Feed, open_source
 
 _AT_ONCE = 2000
@@ -28,7 +31,12 @@ _ENOUGH_TO_JUDGE = 200
 
 class Pickup:
     def __init__(self, feed: Feed, settings: SourceSettings, *, remembers: bool = True) -> None:
+        values = ValueMaker(feed.settings, feed.values | event_values(0, feed.name, time.time()))
+        self._identifier = names = Identifier(feed.settings, values, feed.secrecy)
+        self._tags = ("Retrieved", *feed.settings.tags)
         self.source = open_source(settings)
+        if feed.secrecy:
+            self.source = SealedSource(self.source, names.seal_path, names.reveal_path)
         self.remembers = remembers
         self._feed = feed
         self._settings = settings
@@ -99,36 +107,44 @@ class Pickup:
             if self._feed.stop.wait(settle):
                 raise Stopped
             selection.postpone_changed(self.source.list())
+        selection.new = self._identifier.in_order(selection.new, self.document)
         if count := selection.postpone_beyond(settings.max_files):
             yield f"{plural(count, 'file')} beyond `max_files` left for the next run."
 
-    def begin(self, event: Event, triage: Triage, retrieval: Retrieval) -> list[str]:
-        """List, count and start fetching. Returns the IDs that the names give."""
-        if triage.manifests is None and "interrupted" in event.notes:
-            self._tidy(event, set())  # a file that was claimed must be put back before the listing
+    def begin(self, event: Event, triage: Triage, retrieval: Retrieval) -> list[Entry]:
+        """List, count and start fetching. Returns the files whose workers are to be looked up."""
         if triage.manifests:
             self._manifests = FolderManifests(triage.manifests, self._feed.site.store)
+        elif "interrupted" in event.notes:
+            self._tidy(event, set())  # a file that was claimed must be put back before the listing
         selection = self._choose(event)
         entries = selection.new
         if manifests := self._manifests:
             with retrieval:
                 first = manifests.among(entries)
                 retrieval.start(self.source, first, remember=self.remembers, announce=False)
-
-            def speaks_for_itself(path: bytes) -> bool:
-                return not isinstance(triage.read_name(path), Fate) or not self.remembers
-
-            entries = manifests.govern(event, entries, speaks_for_itself)
+            entries = manifests.govern(event, entries, self._needs_no_manifest)
         if entries:
             triage.inspector.start()
         retrieval.start(self.source, entries, remember=self.remembers)
         self._is_listed = True
         # A small `max_files` must not hide that the batch is another company's.
-        judged = entries + selection.beyond[: max(0, _ENOUGH_TO_JUDGE - len(entries))]
-        return [triage.id_in(entry.path, self.given(entry.path)) for entry in judged]
+        more = selection.beyond[: max(0, _ENOUGH_TO_JUDGE - len(entries))]
+        return entries + more if more else entries
 
-    def given(self, raw_path: bytes) -> Fields | None:
-        return self._manifests.given.get(raw_path) if self._manifests else None
+    def document(self, entry: Entry) -> Document:
+        """The document that a file will be, as far as the listing tells."""
+        given = self._manifests.given.get(entry.path) if self._manifests else None
+        path = printable(entry.path)
+        return Document(0, entry.path, path, entry.size, given=given, tags=self._tags)
+
+    def describe(self, entry: Entry) -> Document:
+        """With the ID that its name gives, so that it can be found while it is pending."""
+        self._identifier.identify(document := self.document(entry))
+        return document
+
+    def _needs_no_manifest(self, entry: Entry) -> bool:
+        return not self.remembers or not self._identifier.identify(self.document(entry))
 
     def _choose(self, event: Event) -> Selection:
         selection = self.survey()

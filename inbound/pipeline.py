@@ -1,11 +1,10 @@
 """The one flow behind `run`, `watch`, `reprocess`, `retry` and `assign`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
-from itertools import batched
-from typing import Any
+from itertools import batched, chain
 
 from inbound.counts import Summary
 from inbound.delivery.address import destination_identity
@@ -15,11 +14,12 @@ from inbound.errors import SourceError, Stopped
 from inbound.ledger import queries, queue
 from inbound.ledger.event import Batch, Event
 from inbound.lifecycle import close_event, open_event, recording
+from inbound.model import Document, Entry
 from inbound.pickup import Pickup
 from inbound.reasons import Outcome
+from inbound.residuals import record_residuals
 from inbound.retrieval import Retrieval
 from inbound.triage import Triage
-from inbound.values import event_values
 from inbound.wiring import Feed
 
 
@@ -44,53 +44,55 @@ class Order:
 
 def run_event(feed: Feed, order: Order) -> Summary:
     pickup = order.pickup
-    with feed.turn(wait=order.wait), pickup or nullcontext():
+    with feed.turn(wait=order.wait):
         identity = destination_identity(feed)
         event = open_event(feed, order.command)
         order.watcher(event)
         with (
             recording(event),
-            Triage(feed, event_values(event.id, feed.name, event.started)) as triage,
+            pickup or nullcontext(),
+            Triage(feed, event.id, event.started) as triage,
         ):
             if order.resume:
                 with feed.site.store.guard(), event.batch() as batch:
                     order.resume(batch)
-            with _retrieval(feed, event, triage, pickup) as retrieval:
-                ids: list[str] = []
+            describe = pickup.describe if pickup else None
+            with Retrieval(event, feed.site.store, feed.stop, describe) as retrieval:
+                files: list[Entry] = []
                 with recording(event, only=SourceError):  # what we have can still be sent
-                    ids = pickup.begin(event, triage, retrieval) if pickup else []
-                has_new = bool(ids)
-                _look_up(event, triage, ids, order.rematch)
-                del ids  # there can be a million
-                if has_new or event.counts["resumed"]:
-                    deliver(feed, event, identity, triage, retrieval.wait_for_more)
+                    files = pickup.begin(event, triage, retrieval) if pickup else []
+                _look_up(event, triage, order, files)
+                if files or event.counts["resumed"]:
+                    deliver(feed, event, identity, triage, retrieval)
             if feed.stop.is_set():
                 raise Stopped
             verify_sample(feed, event)
             if pickup:
                 pickup.tidy(event)
+            record_residuals(feed, event, triage.finder)
         return close_event(feed, event)
 
 
-def _retrieval(feed: Feed, event: Event, triage: Triage, pickup: Pickup | None) -> Retrieval:
-    def describe(raw_path: bytes) -> dict[str, Any]:
-        given = pickup.given(raw_path) if pickup else None
-        return {"given": given, "worker_id": triage.id_in(raw_path, given) or None}
-
-    return Retrieval(event, feed.site.store, feed.stop, feed.settings.tags, describe)
-
-
-def _look_up(event: Event, triage: Triage, new: list[str], rematch: float) -> None:
+def _look_up(event: Event, triage: Triage, order: Order, files: list[Entry]) -> None:
     """One lookup for the new files, the resumed ones, and the unmatched ones worth another look."""
-    others: list[str] = []
-    for document in queue.undecided(event) if event.counts["resumed"] else ():
-        if document.earlier:
-            key = triage.id_in(document.raw_path, document.given)
-            (new if document.is_new else others).append(key)
-    unmatched = queue.lately_unmatched(event.ledger, event.feed, rematch) if rematch else []
-    keys = {each.id: triage.id_in(each.raw_path, each.given) for each in unmatched}
-    triage.look_up(new, [*others, *keys.values()])
-    hired = [number for number, key in keys.items() if key and triage.finder.knows(key)]
+
+    def resumed(*, new: bool) -> Iterator[Document]:
+        documents = queue.undecided(event) if event.counts["resumed"] else ()
+        return (each for each in documents if each.earlier and each.is_new == new)
+
+    def never_joined() -> Iterator[Document]:
+        yield from resumed(new=True)
+        yield from map(order.pickup.document, files) if order.pickup else ()
+
+    unmatched = (
+        queue.lately_unmatched(event.ledger, event.feed, order.rematch) if order.rematch else []
+    )
+    if not (files or unmatched or event.counts["resumed"]):
+        return
+    triage.finder.answers.want(triage.identifier.keys_of(chain(resumed(new=False), unmatched)))
+    triage.foreign = triage.look_up(never_joined)
+    triage.finder.join([document for document in unmatched if document.key])
+    hired = [document.id for document in unmatched if document.worker]
     if hired or triage.foreign:
         with event.batch() as batch:
             for some in batched(hired, 2000, strict=False):

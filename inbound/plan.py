@@ -10,9 +10,7 @@ from inbound.ledger import queries, queue
 from inbound.model import Document, Fate
 from inbound.pickup import Pickup
 from inbound.reasons import Outcome, Reason
-from inbound.text import printable
 from inbound.triage import Triage
-from inbound.values import event_values
 from inbound.wiring import Feed
 
 
@@ -31,16 +29,17 @@ class Plan:
             selection = self._pickup.survey()
             self.notes += self._pickup.postpone(selection, settle=0)
         self.tally.update(selection.tally, unreadable=len(selection.oversize))
-        pending = queries.documents(feed.ledger, queue.unsettled(feed.name, Outcome.PENDING))
-        resumed = [queue.document(row) for row in pending]
-        tags = ("Retrieved", *feed.settings.tags)
-        new = (Document(0, f.path, printable(f.path), f.size, tags=tags) for f in selection.new)
-        with Triage(feed, event_values(0, feed.name, time.time())) as triage:
-            ids = [triage.id_in(each.raw_path, each.given) for each in resumed]
-            triage.look_up(ids + [triage.id_in(entry.path) for entry in selection.new])
-            for documents in batched(chain(resumed, new), 1000, strict=False):
+        pending = list(queries.documents(feed.ledger, queue.unsettled(feed.name, Outcome.PENDING)))
+
+        def everything() -> Iterator[Document]:
+            return chain(map(queue.document, pending), map(self._pickup.document, selection.new))
+
+        with Triage(feed, 0, time.time()) as triage:
+            triage.foreign = triage.look_up(everything)
+            for documents in batched(everything(), 1000, strict=False):
                 triage.decide(documents, inspect=False)
                 for each in documents:
+                    each.fate = each.fate or each.diverted
                     if each.fate and each.fate.reason is Reason.NOT_IN_MANIFEST:
                         each.fate = Fate(Reason.NOT_REACHED, "a run finds its ID in the manifest")
                 self.tally.update(

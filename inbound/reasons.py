@@ -41,6 +41,8 @@ class Reason(StrEnum):
     HAS_PARTS = "has_parts", "expanded", (
         "Nothing to do: each of its parts is a document with its own outcome.")
 
+    FILTERED = "filtered", "skipped", (
+        "Nothing to do, unless `filter` should have let it through: then `retry` it by number.")
     JUNK = "junk", "skipped", (
         "Nothing to do, unless the feed's `exclude` should not have matched it.")
     SKIPPED_PAGE = "skipped_page", "skipped", (
@@ -86,12 +88,22 @@ class Reason(StrEnum):
         "Have the manifest sent again, once it or the feed's `manifest` is corrected.")
     NOT_IN_MANIFEST = "not_in_manifest", "rejected", (
         "Have it sent again with a manifest that lists it, or `assign` it.")
+    NO_MAP_ENTRY = "no_map_entry", "rejected", (
+        "Add the value or a `default` to the map, and `retry` it.")
     TEMPLATE_FAILED = "template_failed", "rejected", (
         "Correct the template and `retry` it, or have the file renamed.")
 
     NO_SUCH_WORKER = "no_such_worker", "unmatched", (
         "`retry` it once the lookup can see this worker, or `assign` it to the right one.")
+    NO_SUCH_ROW = "no_such_row", "unmatched", (
+        "Add the row that the further join needs, and `retry` it.")
+    REQUIRED_MATCH = "required_match", "unmatched", (
+        "`assign`, `dismiss` or `retry` it: the feed sends nothing until then.")
 
+    SEVERAL_ROWS = "several_rows", "held", (
+        "Remove the extra rows, or set the further join's `multiple`, and `retry` it.")
+    SEVERAL_FORBIDDEN = "several_forbidden", "held", (
+        "`assign`, `dismiss` or `retry` it: the feed sends nothing until then.")
     SEVERAL_WORKERS = "several_workers", "held", (
         "`assign` it, with --wid for the worker who is meant.")
     NAMES_ANOTHER = "names_another", "held", (

@@ -14,7 +14,7 @@ from inbound.ledger import arrivals
 from inbound.ledger.event import Batch, Event
 from inbound.ledger.queue import add, hold_columns, packed_tags
 from inbound.ledger.store import Incoming, Store
-from inbound.model import Entry, Fate, Level
+from inbound.model import Document, Entry, Fate, Level
 from inbound.reasons import Reason
 from inbound.sources import Source
 from inbound.text import plural, printable
@@ -77,14 +77,12 @@ class Retrieval:
         event: Event,
         store: Store,
         stop: threading.Event,
-        tags: Sequence[str],
-        describe: Callable[[bytes], dict[str, Any]],
+        describe: Callable[[Entry], Document] | None,
     ) -> None:
         self.event = event
         self.store = store
         self.whole: queue.SimpleQueue[_Download | None] = queue.SimpleQueue()
         self._stop = stop
-        self._tags = packed_tags(["Retrieved", *tags])
         self._describe = describe
         self._error: BaseException | None = None
         self._abandoned = False
@@ -173,19 +171,7 @@ class Retrieval:
             raise state_error(self.store.folder, error) from None
 
     def _record(self, group: Sequence[_Download], remember: bool, last: bool) -> None:
-        rows = [
-            {
-                "raw_path": download.entry.path,
-                "path": printable(download.entry.path),
-                "size": download.file.size,
-                "mtime": download.entry.mtime,
-                "blob": download.file.sha256,
-                "sha256": download.file.sha256,
-                "tags": self._tags,
-                **self._describe(download.entry.path),
-            }
-            for download in group
-        ]
+        rows = [self._row(download) for download in group]
         with self.event.batch() as batch:
             if group:
                 for row, download in zip(rows, group, strict=True):
@@ -199,3 +185,18 @@ class Retrieval:
             if last and self._announces:
                 count = self.event.counts["retrieved"] + len(group)
                 batch.say(Level.INFO, f"Retrieved {plural(count, 'file')}.", retrieved=count)
+
+    def _row(self, download: _Download) -> dict[str, Any]:
+        assert self._describe
+        document, sha256 = self._describe(download.entry), download.file.sha256
+        return {
+            "raw_path": document.raw_path,
+            "path": document.path,
+            "size": download.file.size,
+            "mtime": download.entry.mtime,
+            "blob": sha256,
+            "sha256": sha256,
+            "tags": packed_tags(document.tags),
+            "given": document.given,
+            "worker_id": document.worker_id,
+        }

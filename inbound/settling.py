@@ -19,7 +19,6 @@ from inbound.pipeline import Order
 from inbound.reasons import Outcome, Reason
 from inbound.tables import TableError, read_table
 from inbound.triage import Triage
-from inbound.values import event_values
 from inbound.wiring import Feed, Site
 
 _OPEN = documents.c.settled.is_(None)
@@ -144,9 +143,9 @@ def rehearse(site: Site, assignments: Sequence[Assignment]) -> dict[str, list[Do
 
 def _faults(site: Site, name: str, assigned: Sequence[Document]) -> Iterator[str]:
     feed = Feed(site, name)
-    with Triage(feed, event_values(0, name, time.time())) as triage:
+    with Triage(feed, 0, time.time()) as triage:
         chosen = (each.decision and each.decision.worker for each in assigned)
-        triage.look_up((), [worker.id for worker in chosen if worker])
+        triage.finder.want_ids(worker.id for worker in chosen if worker)
         for some in batched(assigned, 128, strict=False):
             triage.decide(some)
             for document in some:

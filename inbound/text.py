@@ -1,5 +1,14 @@
 """Other people's text, made safe to show."""
 
+import re
+
+# A `sensitive` key under seal: its ciphertext, and the last characters that may be shown.
+SEALED = re.compile("\x1e([0-9a-f]+):([^\x1e/]{0,2})\x1e")
+
+
+def hidden(text: str) -> str:
+    return SEALED.sub(r"xxx\2", text) if "\x1e" in text else text
+
 
 def printable(text: str | bytes) -> str:
     """Spell out bytes that are not UTF-8, and characters that would steer a terminal."""
@@ -7,6 +16,7 @@ def printable(text: str | bytes) -> str:
         text = text.decode(errors="backslashreplace")
     if text.isprintable():
         return text
+    text = hidden(text)
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 

@@ -7,15 +7,14 @@ import itertools
 import os
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import structlog
 
-from inbound.content import Rules
 from inbound.content.inspector import Inspector
 from inbound.destinations import Destination
 from inbound.errors import FeedBusy, Stopped, UsageError
@@ -23,11 +22,14 @@ from inbound.ledger import queries
 from inbound.ledger.database import Ledger
 from inbound.ledger.locks import file_lock
 from inbound.ledger.store import Store
-from inbound.lookups import Lookup
-from inbound.naming import NameReader
+from inbound.lookups import Lookup, Wanted
+from inbound.secrecy import Secrecy
 from inbound.settings.config import Config
+from inbound.settings.deliver import DeliverSettings
+from inbound.settings.lookup import LookupSettings
 from inbound.settings.source import SourceSettings
 from inbound.sources import Source
+from inbound.templates import Map
 
 if TYPE_CHECKING:
     from inbound.workday.tenant import Session, Tenant
@@ -38,6 +40,7 @@ class Site:
 
     def __init__(self, config: Config, *, writes: bool = True, before: Site | None = None) -> None:
         self.config = config
+        self.writes = writes
         self.ledger = Ledger.open(config.state_dir, create=writes)
         self.store = Store(config.state_dir)
         # Decrypted and unpacked bytes lie here, in files that have no name.
@@ -104,6 +107,46 @@ class Site:
             return not is_free
 
 
+class Route:
+    """A destination, with its settings and its address as the ledger remembers it."""
+
+    def __init__(self, feed: Feed, settings: DeliverSettings) -> None:
+        self.settings = settings
+        self._feed = feed
+
+    @cached_property
+    def address(self) -> str:
+        settings, config = self.settings, self._feed.site.config
+        if settings.kind == "command":  # one program serves many purposes, so it is the feed's
+            return f"command of {self._feed.name}"
+        if settings.kind == "folder":
+            # Relative where it can be, so that the state and the folder can move together.
+            root, home = Path(os.path.normpath(settings.path)), config.state_dir.parent
+            return f"folder:{root.relative_to(home) if root.is_relative_to(home) else root}"
+        assert config.workday
+        tenant = f"{config.workday.url.lower()}/{config.workday.tenant}"
+        return f"{tenant} (photos)" if settings.kind == "photo" else tenant
+
+    @cached_property
+    def destination(self) -> Destination:
+        settings, site = self.settings, self._feed.site
+        if settings.kind == "folder":
+            from inbound.destinations.folder import Folder
+
+            return Folder(settings)
+        if settings.kind == "command":
+            from inbound.destinations.command import CommandDestination
+
+            return CommandDestination(settings, site.scratch)
+        if settings.kind == "photo":
+            from inbound.destinations.photo import Photos
+
+            return Photos(settings, site.session(self._feed.stop))
+        from inbound.destinations.worker_document import WorkerDocuments
+
+        return WorkerDocuments(settings, site.session(self._feed.stop))
+
+
 class Feed:
     """One feed's parts. Setting `stop` ends its run early and cleanly."""
 
@@ -114,74 +157,72 @@ class Feed:
         self.stop = stop or threading.Event()
         self.settings = settings = site.config.feeds[name]
         self.stays_warm = False  # whether its content workers outlive an event
-        self.names = NameReader(settings.patterns(), settings.id_format)
+        self.route = Route(self, settings.deliver)
+        self.fallback = Route(self, settings.fallback) if settings.fallback else None
+        self.values: dict[str, Any] = {
+            "params": site.config.params | settings.params,
+            "maps": {name: Map(name, entries) for name, entries in site.config.maps.items()},
+        }
 
     def require_secrets(self) -> None:
         if self.settings.needs_workday and self.site.config.workday:
-            self.site.config.workday.grant()
+            self.site.config.workday.require_secrets()
+            if any(join.kind == "wql" for join in self.settings.all_joins()):
+                self.site.config.workday.require_api_client()
 
     @property
     def attempts(self) -> int:
         workday = self.site.config.workday
-        return workday.attempts if workday else 1
+        return workday.attempts if workday else 3
 
-    @cached_property
+    @property
     def address(self) -> str:
-        """Where the feed delivers, as the ledger remembers it."""
-        deliver, config = self.settings.deliver, self.site.config
-        if deliver.kind == "folder":
-            # Relative where it can be, so that the state and the folder can move together.
-            root, home = Path(os.path.normpath(deliver.path)), config.state_dir.parent
-            return f"folder:{root.relative_to(home) if root.is_relative_to(home) else root}"
-        assert config.workday
-        return f"{config.workday.url.lower()}/{config.workday.tenant}"
+        return self.route.address
+
+    @property
+    def destination(self) -> Destination:
+        return self.route.destination
 
     @cached_property
-    def rules(self) -> Rules:
-        feed, content, pgp = self.settings, self.settings.content, self.settings.pgp
-        # A sender's own numbers need not look like our IDs.
-        theirs = "|[A-Z-]*[0-9][A-Z0-9-]*" if content.id_field else ""
-        return Rules(
-            id_format=feed.id_format + theirs,
-            read_text=content.check,
-            keep_text=content.require,
-            password=content.password.get_secret_value() if content.password else None,
-            pgp_keys=tuple(map(str, pgp.keys)),
-            pgp_passphrases=tuple(each.get_secret_value() for each in pgp.passphrase),
-            pgp_signers=tuple(map(str, pgp.signer)),
-            require_mdc=pgp.require_mdc,
-            **feed.model_dump(
-                include={"split", "pages_per_worker", "continuation_pages", "skip_pages"}
-            ),
-            **content.model_dump(exclude={"check", "require", "id_field", "password"}),
-        )
+    def secrecy(self) -> Secrecy | None:
+        if not any(join.sensitive for join in self.settings.all_joins()):
+            return None
+        return Secrecy.kept_in(self.site.store.folder / "sensitive.key", create=self.site.writes)
 
     @cached_property
     def inspector(self) -> Inspector:
-        return Inspector(self.rules, self.site.scratch)
+        return Inspector(self.settings.rules(), self.site.scratch)
 
     @cached_property
     def lookup(self) -> Lookup:
-        settings, id_field = self.settings.lookup, self.settings.content.id_field
-        also = [id_field] if id_field else []
+        settings = self.settings.lookup
+        also = (settings.id_field, self.settings.content.id_field)
+        return self._lookup(settings, also, (settings.wid_field, settings.name_field))
+
+    def further_lookup(self, name: str) -> Lookup:
+        return self._lookup(self.settings.joins[name], (), ())
+
+    def _lookup(
+        self, settings: LookupSettings, also: Sequence[str | None], optional: Sequence[str]
+    ) -> Lookup:
+        required = filter(None, (*also, *settings.keys, settings.order_by, *settings.fields))
+        wanted = Wanted(list(dict.fromkeys(required)), list(filter(None, optional)), **self.values)
         if settings.kind == "roster":
             from inbound.lookups.roster import RosterLookup
 
-            return RosterLookup(settings, also)
+            return RosterLookup(settings, wanted)
+        session = self.site.session(self.stop)
+        if settings.kind == "raas":
+            from inbound.lookups.raas import RaasLookup
+
+            return RaasLookup(settings, wanted, session)
+        if settings.kind == "get_workers":
+            from inbound.lookups.get_workers import GetWorkersLookup
+
+            return GetWorkersLookup(settings, wanted, session)
         from inbound.lookups.wql import WqlLookup
 
-        return WqlLookup(settings, self.site.session(self.stop), also)
-
-    @cached_property
-    def destination(self) -> Destination:
-        settings = self.settings.deliver
-        if settings.kind == "folder":
-            from inbound.destinations.folder import Folder
-
-            return Folder(settings)
-        from inbound.destinations.worker_document import WorkerDocuments
-
-        return WorkerDocuments(settings, self.site.session(self.stop))
+        return WqlLookup(settings, wanted, session)
 
     def turn(self, *, wait: bool) -> AbstractContextManager[None]:
         return self.site.turn(self.name, wait=wait, stop=self.stop)

@@ -94,6 +94,7 @@ def inbound(*arguments, stdin=""):
             with redirect_stdout(out), redirect_stderr(err):
                 main()
         except SystemExit as exit:
+            assert "has a fault" not in err.getvalue(), err.getvalue()[-3000:]
             return Result(exit.code, out.getvalue(), err.getvalue())
     raise AssertionError("the command returned no status")
 

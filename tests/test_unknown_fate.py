@@ -122,3 +122,13 @@ def test_a_lost_ledger_repeats_nothing_where_the_tenant_keeps_our_id(office, ten
 
     assert len(tenant.documents) == (1 if tenant.honours_id else 2)
     assert again.counts.get("duplicate", 0) == tenant.honours_id
+
+
+def test_a_copy_of_a_held_upload_is_held_too(office, tenant):
+    tenant.hides_documents = True
+    tenant.mishap = on_puts("lose_reply", lambda nth: True)
+    for kind in "AB":
+        office.drop(f"HR_21001_{kind}.pdf", slip(21001))
+
+    assert office.run().counts["held"] == 2
+    assert len(tenant.documents) == 1

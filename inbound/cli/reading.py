@@ -1,5 +1,6 @@
 """Commands that read the ledger."""
 
+from datetime import datetime, timedelta
 from typing import Annotated
 
 from typer import Option
@@ -9,10 +10,12 @@ from inbound.cli.options import (
     EventFilter,
     EventNumber,
     FeedFilter,
+    FeedName,
     Options,
     OutcomeFilter,
     ReasonFilter,
 )
+from inbound.errors import UsageError
 
 
 def events(
@@ -141,3 +144,42 @@ def history(options: Options, document: DocumentNumber) -> None:
     print()
     rows = ((terminal.local_time(step.at), *step[1:]) for step in steps)
     terminal.table(("When", "Who", "What", "Note"), rows)
+
+
+def missing(
+    options: Options,
+    feed: FeedName,
+    event: EventFilter = None,
+    since: Annotated[datetime | None, Option(metavar="YYYY-MM-DD", help="From this day.")] = None,
+    until: Annotated[
+        datetime | None, Option(metavar="YYYY-MM-DD", help="Through this day.")
+    ] = None,
+) -> None:
+    """List the workers whom the feed's `expect` names, and who got no file.
+
+    \b
+    inbound missing payslips --event 12
+    inbound missing payslips --since 2026-12-01 --until 2026-12-31
+    """
+    from inbound.ledger import queries
+    from inbound.reports import records, terminal
+    from inbound.residuals import without_file
+    from inbound.wiring import Feed
+
+    if not (event or since or until):
+        raise UsageError("Say which files count: --event EVENT, or --since and --until")
+    with options.site() as site:
+        chosen = Feed(site, feed)
+        if not chosen.settings.lookup.expect:
+            raise UsageError(f"Say who should get a file, with `expect` in [feeds.{feed}.lookup]")
+        if event and queries.event(site.ledger, event).feed != feed:
+            raise UsageError(f"Event {event} is not one of {feed}")
+        start = since.timestamp() if since else None
+        end = (until + timedelta(days=1)).timestamp() if until else None
+        workers = without_file(chosen, *queries.matching(event=event, since=start, until=end))
+        if options.json:
+            records.print_lines({"worker_id": w.id, "worker_name": w.name} for w in workers)
+        else:
+            terminal.table(
+                ("ID", "Worker"), ((w.id, w.name) for w in workers), "Everyone got a file."
+            )

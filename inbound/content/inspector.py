@@ -58,6 +58,10 @@ class Inspector:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """End the workers. New ones start if there is more to do."""
         with self._lock:
             self._stop_all()
 

@@ -89,7 +89,7 @@ class Keyring:
         # The library writes Latin-1, and GnuPG wants UTF-8.
         offered = [each.encode().decode("latin-1") for each in rules.pgp_passphrases if each]
         if not all(map(self.gpg.is_valid_passphrase, offered)):
-            raise StateError("One of `pgp.passphrases` has a line break in it. Take it out.")
+            raise StateError("One of `pgp.passphrase` has a line break in it. Take it out.")
         for path in rules.pgp_keys:
             found = self._import(path, "pgp.keys")
             if not found.sec_read:
@@ -138,7 +138,7 @@ class Keyring:
                     self.passphrases.append(passphrase)
                 return
         raise StateError(
-            f"No passphrase in `pgp.passphrases` unlocks the key {fingerprint[-16:]} in "
+            f"No passphrase in `pgp.passphrase` unlocks the key {fingerprint[-16:]} in "
             f"{printable(path)}. Add its passphrase."
         )
 

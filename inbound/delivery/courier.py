@@ -18,6 +18,7 @@ from inbound.ledger import deliveries
 from inbound.ledger.event import Batch, Event
 from inbound.ledger.queue import settle
 from inbound.model import Delivery, Document, Fate
+from inbound.reasons import Outcome
 
 _BACKLOG = 256  # documents that may wait here before the pipeline has to
 _BYTES_OUT = 64 * 1024**2  # a request holds its file in memory, a few times over
@@ -52,6 +53,7 @@ class Courier:
         destination: Destination,
         claimant: intents.Claimant,
         stop: threading.Event,
+        stop_on_error: bool,
     ) -> None:
         self.doubts: list[Doubt] = []
         self.put_off = False  # some documents should be offered again
@@ -60,6 +62,8 @@ class Courier:
         self._destination = destination
         self._claimant = claimant
         self._stop = stop
+        self._stop_on_error = stop_on_error
+        self._unanswered: set[str] = set()
         self._error: BaseException | None = None
         self._inbox: queue.SimpleQueue[Sequence[Document] | _Sent | None] = queue.SimpleQueue()
         self._room = threading.Condition()
@@ -70,6 +74,7 @@ class Courier:
 
     def __enter__(self) -> Self:
         self.doubts, self.put_off, self.streak.passed_over = [], False, 0
+        self._unanswered.clear()
         self._senders = ThreadPoolExecutor(self._destination.parallel, "send")
         self._clerk = threading.Thread(target=self._keep_books, name="courier")
         self._clerk.start()
@@ -83,6 +88,8 @@ class Courier:
             raise self._error
 
     def send(self, documents: Sequence[Document]) -> None:
+        if not documents:
+            return
         with self._room:
             self._room.wait_for(lambda: self._backlog < _BACKLOG or self._error)
             if self._error:
@@ -148,7 +155,7 @@ class Courier:
             self._out[document.delivery.key] = document
             self._senders.submit(self._send, next(self._turns), document, document.delivery)
         for document, intent in claims.contested:
-            if intent.event_id == self._event.id:  # a copy of one that is on its way
+            if intent.key in self._out or intent.key in self._unanswered:  # this pass has a copy
                 self.put_off = True
             else:
                 self.doubts.append(Doubt(document, intent))
@@ -176,20 +183,22 @@ class Courier:
             document, intent = sent.document, sent.intent
             del self._out[intent.key]
             match sent.result:
-                case Stored(reference, echoed):
-                    intent.reference, intent.echoed, document.fate = reference, echoed, Fate()
+                case Stored(reference, echoed, detail):
+                    intent.reference, intent.echoed = reference, echoed
+                    document.fate = Fate(None, detail)
                     stored.append(intent)
                     decided += [document, *self.streak.success(sent.turn)]
                 case Refused(fate, reach):
                     unsent.append(intent)
                     document.fate = fate
-                    if reach is Reach.THIS_ONE or self.streak.trusting:
+                    if reach is Reach.THIS_ONE or self.streak.trusting or self._stop_on_error:
                         decided.append(document)
                     else:
                         self.streak.suspect(sent.turn, reach, document)
                 case Unknown() as cause:
                     deliveries.extend(batch.db, intent, time.time())
                     self.doubts.append(Doubt(document, intent, cause))
+                    self._unanswered.add(intent.key)
                     if cause.outage:
                         self._fail(DestinationError(cause.why))
                     elif not cause.exists:
@@ -218,9 +227,17 @@ class Courier:
         except BaseException as error:
             result = error
             self._fail(error)
+        if self._stop_on_error and _is_failure(result):
+            self._fail(DestinationError(f"{document.path} failed, and `stop_on_error` is set"))
         self._inbox.put(_Sent(turn, document, intent, result))
 
     def _fail(self, error: BaseException) -> None:
         with self._room:
             self._error = self._error or error
             self._room.notify()
+
+
+def _is_failure(result: Result) -> bool:
+    if isinstance(result, Unknown):
+        return not result.exists
+    return isinstance(result, Refused) and result.fate.outcome is Outcome.FAILED

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from sqlalchemy import Connection
 
 from inbound.ledger import deliveries
-from inbound.model import Delivery, Document, Fate
+from inbound.model import PINNED, Delivery, Document, Fate, Worker
 from inbound.reasons import Reason
 
 
@@ -29,6 +29,7 @@ class Claimant:
     event: int
     destination: str
     shared_content: bool
+    is_fallback: bool = False
 
     def claim(self, db: Connection, documents: Sequence[Document]) -> Claims:
         """Call inside a write transaction, which then also records the intents."""
@@ -48,9 +49,10 @@ class Claimant:
             if same:
                 detail = f"document {same.document_id} brought it to {same.worker.id}"
                 document.fate = Fate(Reason.ALREADY_DELIVERED, detail)
-            elif not document.is_assigned:
+            elif not (document.is_assigned or self.is_fallback):
+                is_shared = self.shared_content or PINNED in document.fields
                 same_text = alike[intent.text_key] if intent.text_key else []
-                document.fate = self._objection(intent, same_bytes, same_text)
+                document.fate = self._objection(intent, [] if is_shared else same_bytes, same_text)
             if document.fate:
                 claims.decided.append(document)
             else:
@@ -63,7 +65,7 @@ class Claimant:
     def _objection(
         self, intent: Delivery, same_bytes: Sequence[Delivery], same_text: Sequence[Delivery]
     ) -> Fate | None:
-        for each in () if self.shared_content else same_bytes:
+        for each in same_bytes:
             if not each.worker.is_(intent.worker):
                 detail = f"the same bytes went to {each.worker.id} as document {each.document_id}"
                 return Fate(Reason.SENT_TO_ANOTHER, detail)
@@ -74,8 +76,7 @@ class Claimant:
         return None
 
     def _intent(self, document: Document) -> Delivery:
-        worker, label = document.worker, document.label
-        assert worker
+        worker, label = document.worker or Worker(document.name_id), document.label
         assert label
         return Delivery(
             deliveries.delivery_key(self.destination, worker, label.category, document.content_key),
@@ -89,6 +90,7 @@ class Claimant:
             self.event,
             send_by(document),
             document.checked,
+            self.is_fallback,
         )
 
 

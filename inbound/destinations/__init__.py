@@ -12,6 +12,7 @@ from inbound.model import Delivery, Document, Fate, Label, Worker
 class Stored:
     reference: str
     echoed: bool = False
+    detail: str = ""  # for the document's history, such as what a command printed
 
 
 class Reach(Enum):

@@ -31,7 +31,7 @@ def close_corrected(event: Event, store: Store, *, shared_content: bool) -> None
         documents.c.event_id < event.id,
         documents.c.content_key.in_(theirs.with_only_columns(new.c.content_key))
         | documents.c.raw_path.in_(theirs.with_only_columns(new.c.raw_path)),
-        ~exists().where(deliveries.c.document_id == documents.c.id),
+        ~exists().where(deliveries.c.document_id == documents.c.id, ~deliveries.c.is_fallback),
     ):
         by_content.setdefault(old.content_key, []).append(old)
         by_path.setdefault(old.raw_path, []).append(old)

@@ -12,13 +12,16 @@ from inbound.model import Delivery, Label, Worker
 from inbound.reasons import Outcome
 
 _ALL = select(deliveries)
-_OF_DOCUMENTS = _ALL.where(deliveries.c.document_id.in_(bindparam("ids", expanding=True)))
+# What went to a fallback is with no worker, so it keeps no document from being tried again.
+_OF_DOCUMENTS = _ALL.where(
+    deliveries.c.document_id.in_(bindparam("ids", expanding=True)), ~deliveries.c.is_fallback
+)
 _KEYS = deliveries.c.key.in_(bindparam("keys", expanding=True))
 _CONTENTS = deliveries.c.content_key.in_(bindparam("contents", expanding=True))
 _WORKERS = deliveries.c.worker_id.in_(bindparam("workers", expanding=True))
 _TEXTS = deliveries.c.text_key.in_(bindparam("texts", expanding=True)) & _WORKERS
 _OF_KEYS = _ALL.where(_KEYS)
-_ALIKE = _ALL.where(_CONTENTS | _TEXTS)
+_ALIKE = _ALL.where(_CONTENTS | _TEXTS, ~deliveries.c.is_fallback)
 # A handbook may have gone to everyone, so only these workers' copies are read.
 _ALIKE_FOR_THEM = _ALL.where(_KEYS | (_CONTENTS & _WORKERS) | _TEXTS)
 _ADD = insert(deliveries)
@@ -51,6 +54,7 @@ def delivery(row: Row[Any]) -> Delivery:
         row.event_id,
         row.sent_by,
         row.checked,
+        row.is_fallback,
         row.confirmed,
         row.reference,
         row.echoed,
@@ -78,7 +82,9 @@ def resembling(db: Connection, intents: Sequence[Delivery], *, any_worker: bool)
 
 def holders(db: Connection, content_key: str) -> set[str]:
     """A few of the workers who were sent this content."""
-    query = select(deliveries.c.worker_id).where(deliveries.c.content_key == content_key)
+    query = select(deliveries.c.worker_id).where(
+        deliveries.c.content_key == content_key, ~deliveries.c.is_fallback
+    )
     return set(db.scalars(query.limit(3)))
 
 
@@ -125,6 +131,7 @@ def intend(db: Connection, intents: Sequence[Delivery]) -> None:
             "event_id": intent.event_id,
             "sent_by": intent.sent_by,
             "checked": intent.checked,
+            "is_fallback": intent.is_fallback,
             "confirmed": False,
             "echoed": False,
         }

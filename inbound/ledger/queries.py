@@ -65,6 +65,8 @@ def matching(
     reason: str | None = None,
     worker: str | None = None,
     tag: str | None = None,
+    since: float | None = None,
+    until: float | None = None,
 ) -> list[ColumnElement[bool]]:
     """Conditions on documents as they stand today."""
     conditions: list[ColumnElement[bool]] = []
@@ -83,6 +85,10 @@ def matching(
         conditions.append(_documents.reason == reason)
     if worker:
         conditions.append(_documents.worker_id == worker)
+    if since is not None:
+        conditions.append(_documents.received >= since)
+    if until is not None:
+        conditions.append(_documents.received < until)
     if tag:
         conditions.append(_documents.tags.icontains(packed_tags([tag]), autoescape=True))
     return conditions

@@ -115,6 +115,7 @@ def document(row: Row[Any], intent: Delivery | None = None, *, resumed: bool = T
         root_id=row.root_id,
         given=row.given,
         checked=row.checked,
+        template_values=row.template_values,
         tags=unpacked_tags(row.tags),
         earlier=Reason(row.reason) if resumed and row.reason else None,
         delivery=intent,
@@ -126,8 +127,9 @@ def document(row: Row[Any], intent: Delivery | None = None, *, resumed: bool = T
 
 
 def lately_unmatched(ledger: Ledger, feed: str, seconds: float) -> list[Document]:
+    no_worker = (Reason.NO_SUCH_WORKER, Reason.REQUIRED_MATCH)
     recent = documents.c.received > time.time() - seconds
-    query = select(documents).where(unsettled(feed, Outcome.UNMATCHED), recent)
+    query = select(documents).where(unsettled(feed), documents.c.reason.in_(no_worker), recent)
     with ledger.read() as db:
         return list(map(document, db.execute(query)))
 
@@ -146,6 +148,9 @@ def settle(batch: Batch, decided: Sequence[Document]) -> None:
     for document in decided:
         fate, worker, label = document.fate, document.worker, document.label
         assert fate
+        if document.diverted and fate.outcome in (Outcome.DELIVERED, Outcome.DUPLICATE):
+            missed = document.diverted
+            fate = Fate(missed.reason, f"{missed.detail}, so it went to the fallback")
         verdict = {
             "document": document.id,
             "outcome": fate.outcome,
@@ -162,6 +167,7 @@ def settle(batch: Batch, decided: Sequence[Document]) -> None:
             "sha256": document.sha256 or None,
             "content_key": document.content_key or None,
             "checked": document.checked,
+            "template_values": document.template_values,
             **hold_columns(document.hold),
             "settled": None if fate.outcome in UNSETTLED else now,
         }
@@ -175,9 +181,10 @@ def settle(batch: Batch, decided: Sequence[Document]) -> None:
             reason=fate.reason,
             worker_id=document.worker_id,
         )
-        for warning in document.warnings:
-            batch.event.notes["attention"] = True
-            batch.say(Level.WARNING, warning, document=document.id)
+        for level, text in document.messages:
+            batch.say(level, text, document=document.id)
+            if level is not Level.INFO:
+                batch.event.notes["attention"] = True
     if decided:
         batch.db.execute(_SETTLE, today)
         batch.db.execute(_DECIDE, in_event)
@@ -193,6 +200,7 @@ def _add_parts(batch: Batch, parts: Sequence[Document]) -> None:
             "size": part.size,
             "mtime": 0,
             "blob": part.blob,
+            "sha256": part.sha256 or None,
             "locator": part.locator,
             "parent_id": part.parent_id,
             "root_id": part.root_id,
@@ -210,5 +218,6 @@ def _add_parts(batch: Batch, parts: Sequence[Document]) -> None:
 
 def _in_words(document: Document, fate: Fate) -> str:
     if not fate.reason:
-        return f"{document.path} was delivered to {document.worker_id}."
+        said = f" It said: {fate.detail}" if fate.detail else ""
+        return f"{document.path} was delivered to {document.worker_id}.{said}"
     return f"{document.path} is {fate.outcome}: {fate.detail}. {fate.reason.next_step}"

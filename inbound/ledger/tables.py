@@ -77,6 +77,7 @@ documents = Table(
     Column("worker_name", Text),
     Column("category", Text),
     Column("checked", Text),  # whether its text confirms its worker, or why not
+    Column("template_values", JSON(none_as_null=True)),  # kept only for a feed that has outputs
     Column("received", Double, nullable=False),
     Column("settled", Double),
     Index("documents_by_worker", "worker_id"),
@@ -145,6 +146,7 @@ deliveries = Table(
     Column("event_id", ForeignKey("events.id"), nullable=False),
     Column("sent_by", Double, nullable=False),
     Column("checked", Text),
+    Column("is_fallback", Boolean, nullable=False),
     Column("confirmed", Boolean, nullable=False),
     Column("reference", Text),
     Column("echoed", Boolean, nullable=False),
@@ -185,4 +187,30 @@ facts = Table(
     metadata,
     Column("name", Text, primary_key=True),
     Column("value", JSON, nullable=False),
+)
+
+# Those whom a feed's `expect` names, and who got no file in the event.
+absentees = Table(
+    "absentees",
+    metadata,
+    Column("event_id", ForeignKey("events.id"), primary_key=True),
+    Column("worker_id", Text, primary_key=True),
+    Column("worker_name", Text, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+# Files made from an event's documents. Their bytes are in the store.
+outputs = Table(
+    "outputs",
+    metadata,
+    Column("event_id", ForeignKey("events.id"), primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("filename", Text, nullable=False),
+    Column("blob", Text, nullable=False),
+    Column("size", BigInteger, nullable=False),
+    Column("row_count", BigInteger, nullable=False),
+    Column("made", Double, nullable=False),
+    Column("owed", JSON(none_as_null=True)),  # where it has still to be sent
+    Index("outputs_by_blob", "blob"),
+    _index("outputs_owed", "event_id", where="owed IS NOT NULL"),
 )

@@ -37,6 +37,12 @@ def event(summary: Summary) -> Record:
         "command": summary.command,
         "started": instant(summary.started),
         "finished": instant(summary.finished),
+        "iterations": {
+            "total": summary.counts["delivered"] + summary.counts["failed"],
+            "succeeded": summary.counts["delivered"],
+            "failed": summary.counts["failed"],
+        },
+        "residuals": summary.notes.get("residuals"),
         "confirmed": summary.notes.get("confirmed", 0),
         "backlog": summary.notes.get("backlog"),
     }

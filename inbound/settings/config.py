@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, PrivateAttr, field_validator, model_validator
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
 from inbound.errors import UsageError
 from inbound.settings.alerts import AlertSettings, Listen
 from inbound.settings.feed import FeedSettings
-from inbound.settings.values import Duration, LocalPath, Timeout
+from inbound.settings.values import Duration, LocalPath, Plain, Timeout, config_folder
 from inbound.settings.workday import WorkdaySettings
 
 
@@ -31,8 +32,12 @@ class Config(BaseSettings):
     listen: Listen | None = None
     stuck_after: Timeout = 15 * 60
     alerts: AlertSettings = Field(default_factory=AlertSettings)
+    params: dict[str, Plain] = Field(default={})
+    maps: dict[str, dict[str, Plain]] = Field(default={})
     workday: WorkdaySettings | None = None
     feeds: dict[str, FeedSettings] = Field(default={})
+
+    _folder: Path = PrivateAttr(default_factory=lambda: config_folder.get(Path.cwd()))
 
     @classmethod
     def settings_customise_sources(
@@ -54,6 +59,25 @@ class Config(BaseSettings):
             if feed.needs_workday and not self.workday:
                 raise ValueError(f"the feed {name} needs a [workday] table with url and tenant")
         return self
+
+    @model_validator(mode="after")
+    def _maps_exist(self) -> Self:
+        for name, feed in self.feeds.items():
+            for key, text in feed.templates():
+                if unknown := set(re.findall(r"\bmaps\.(\w+)", text)) - self.maps.keys():
+                    raise ValueError(f"feeds.{name}.{key} needs a table [maps.{min(unknown)}]")
+                unset = set(re.findall(r"\bparams\.(\w+)", text)) - {*self.params, *feed.params}
+                if unset and not re.search(r"default|defined|params\.get", text):
+                    raise ValueError(
+                        f"feeds.{name}.{key} needs `{min(unset)}`: put it under [params], "
+                        f"or add --set params.{min(unset)}=VALUE"
+                    )
+        return self
+
+    @property
+    def folder(self) -> Path:
+        """Where the config file is."""
+        return self._folder
 
     def chosen_feeds(self, names: Sequence[str] | None) -> list[str]:
         """The named feeds, or all of them."""

@@ -45,11 +45,20 @@ def load(
         try:
             above = [EnvSettingsSource(Config)() if environment else {}, *map(_override, overrides)]
             secrets_dir = _merged(tree, *above).get("secrets_dir")
-            return Config(**_merged(tree, *_secrets(path, secrets_dir), *above))
+            tree = _merged(tree, *_secrets(path, secrets_dir), *above)
+            return Config(**_with_launch_params(tree, _merged({}, *above).get("params")))
         except ValidationError as error:
             raise UsageError(f"{path} needs a change:\n{explain(error)}") from None
         except (OSError, UnicodeError, SettingsError) as error:
             raise UsageError(f"Cannot read the secrets for {path}: {error}") from None
+
+
+def _with_launch_params(tree: Tree, given: object) -> Tree:
+    """A feed's `params` stand above the file's, but below those that are given at launch."""
+    feeds = tree.get("feeds")
+    if not isinstance(given, dict) or not isinstance(feeds, dict):
+        return tree
+    return _merged(tree, {"feeds": {name: {"params": given} for name in feeds}})
 
 
 def _secrets(path: Path, folder: object) -> list[Tree]:

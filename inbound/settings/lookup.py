@@ -101,6 +101,8 @@ class RaasSettings(_Lookup):
 
 class GetWorkersSettings(_Lookup):
     kind: Literal["get_workers"]
+    worker_type: Literal["both", "employee", "contingent"] = "both"
+    groups: Texts = Field(default=[])
     expect: bool = False
 
 

@@ -3,12 +3,13 @@
 import json
 import re
 from contextvars import ContextVar
+from datetime import date
 from pathlib import Path
 from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ByteSize, ConfigDict, Field
 
-from inbound.templates import Template
+from inbound.templates import Expression, Template
 
 config_folder: ContextVar[Path] = ContextVar("config_folder")
 
@@ -76,6 +77,29 @@ def _cron_or_interval(value: object) -> object:
 CronText = Annotated[str, AfterValidator(_is_cron)]
 Schedule = Annotated[float | str, BeforeValidator(_cron_or_interval, str | float)]
 Zone = Annotated[str, AfterValidator(_is_zone)]
+
+
+def _is_expression(text: str) -> str:
+    Expression(text)
+    return text
+
+
+def _split_command(value: object) -> object:
+    if isinstance(value, str) and not value.startswith('["'):
+        raise ValueError('write the program and each argument apart: ["/bin/notify", "--all"]')
+    return listed(value)
+
+
+def _plain(value: object) -> object:
+    """TOML has dates, numbers and booleans, and a parameter is always text."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(value) if isinstance(value, int | float | date) else value
+
+
+Plain = Annotated[str, BeforeValidator(_plain, str | float | bool)]
+ExpressionText = Annotated[str, AfterValidator(_is_expression)]
+Command = Annotated[list[str], Field(min_length=1), BeforeValidator(_split_command)]
 Duration = Annotated[float, Field(ge=0), BeforeValidator(seconds, str | float)]
 Timeout = Annotated[float, Field(gt=0), BeforeValidator(seconds, str | float)]
 Size = ByteSize

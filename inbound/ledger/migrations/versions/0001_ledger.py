@@ -49,6 +49,15 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("name", name=op.f("pk_facts")),
     )
     op.create_table(
+        "absentees",
+        sa.Column("event_id", ID, nullable=False),
+        sa.Column("worker_id", sa.Text(), nullable=False),
+        sa.Column("worker_name", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["event_id"], ["events.id"], name=op.f("fk_absentees_event_id")),
+        sa.PrimaryKeyConstraint("event_id", "worker_id", name=op.f("pk_absentees")),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
         "documents",
         sa.Column("id", ID, nullable=False),
         sa.Column("feed", sa.Text(), nullable=False),
@@ -75,6 +84,7 @@ def upgrade() -> None:
         sa.Column("worker_name", sa.Text(), nullable=True),
         sa.Column("category", sa.Text(), nullable=True),
         sa.Column("checked", sa.Text(), nullable=True),
+        sa.Column("template_values", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("received", sa.Double(), nullable=False),
         sa.Column("settled", sa.Double(), nullable=True),
         sa.ForeignKeyConstraint(["event_id"], ["events.id"], name=op.f("fk_documents_event_id")),
@@ -99,6 +109,27 @@ def upgrade() -> None:
         ["feed", "outcome"],
         sqlite_where=sa.text("settled IS NULL"),
         postgresql_where=sa.text("settled IS NULL"),
+    )
+    op.create_table(
+        "outputs",
+        sa.Column("event_id", ID, nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("filename", sa.Text(), nullable=False),
+        sa.Column("blob", sa.Text(), nullable=False),
+        sa.Column("size", sa.BigInteger(), nullable=False),
+        sa.Column("row_count", sa.BigInteger(), nullable=False),
+        sa.Column("made", sa.Double(), nullable=False),
+        sa.Column("owed", sa.JSON(none_as_null=True), nullable=True),
+        sa.ForeignKeyConstraint(["event_id"], ["events.id"], name=op.f("fk_outputs_event_id")),
+        sa.PrimaryKeyConstraint("event_id", "name", name=op.f("pk_outputs")),
+    )
+    op.create_index("outputs_by_blob", "outputs", ["blob"])
+    op.create_index(
+        "outputs_owed",
+        "outputs",
+        ["event_id"],
+        sqlite_where=sa.text("owed IS NOT NULL"),
+        postgresql_where=sa.text("owed IS NOT NULL"),
     )
     op.create_table(
         "arrivals",
@@ -130,6 +161,7 @@ def upgrade() -> None:
         sa.Column("event_id", ID, nullable=False),
         sa.Column("sent_by", sa.Double(), nullable=False),
         sa.Column("checked", sa.Text(), nullable=True),
+        sa.Column("is_fallback", sa.Boolean(), nullable=False),
         sa.Column("confirmed", sa.Boolean(), nullable=False),
         sa.Column("reference", sa.Text(), nullable=True),
         sa.Column("echoed", sa.Boolean(), nullable=False),

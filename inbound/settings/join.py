@@ -1,0 +1,42 @@
+"""The keys of a lookup's table that say how its rows are matched to documents."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from inbound.settings.values import Section, TemplateText, listed
+
+type Step = Literal["trim", "case", "strip_zeros"]
+
+
+def _one_field(value: object) -> object:
+    return {value: "{{ id }}"} if isinstance(value, str) else value
+
+
+class JoinSettings(Section):
+    id_field: str = "employeeID"
+    wid_field: str = "workdayID"
+    name_field: str = "fullName"
+    key: Annotated[dict[str, TemplateText], BeforeValidator(_one_field, dict[str, str] | str)] = (
+        Field(default={})
+    )
+    normalize: Annotated[list[Step], BeforeValidator(listed, list[Step] | Step)] = Field(default=[])
+    pad: int = Field(default=0, ge=0, le=64)
+    sensitive: bool = False
+    missing: Literal["skip", "error", "alternate", "continue"] | None = None
+    multiple: Literal["skip", "error", "first", "last", "all"] = "skip"
+    order_by: str | None = None
+    log: TemplateText | None = None
+
+    @property
+    def keys(self) -> dict[str, str]:
+        """Each field of the rows, with the template that gives a document's value for it."""
+        return self.key or {self.id_field: "{{ id }}"}
+
+    @model_validator(mode="after")
+    def _strategies_agree(self) -> Self:
+        if self.multiple in ("first", "last") and not self.order_by:
+            raise ValueError(f'`multiple = "{self.multiple}"` needs `order_by`, a field to sort by')
+        if self.sensitive and {self.id_field, self.name_field} & self.keys.keys():
+            raise ValueError("a `sensitive` key must be another field than the worker's ID or name")
+        return self
