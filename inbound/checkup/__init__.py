@@ -1,0 +1,1 @@
+"""`inbound check`: tests each link of a feed, and writes nothing."""
