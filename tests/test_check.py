@@ -201,8 +201,20 @@ def test_each_value_of_a_map_and_each_join_is_checked(office, tenant):
     assert results(result)["categories"] == "not_checked"
 
 
-def test_a_test_alert_needs_a_channel(office):
+def test_a_test_alert_needs_a_channel_that_takes_it(office, tenant):
     assert_one_message(check(office, "--send-alert"), "alert", "[alerts]", status=2)
+    office.config["alerts"] = {"webhook": {"url": f"{tenant.url}/no-such-hook"}}
+    assert check(office).status == 0
+    assert_one_message(check(office, "--send-alert"), "alert by webhook", "404")
+
+
+def test_a_photo_feed_must_read_photos_only_if_it_depends_on_them(office, tenant):
+    office.feed["deliver"] = {"kind": "photo"}
+    assert results(check(office))["reading back"] == "ok"
+    tenant.forbidden_operations = {"Get_Worker_Photos"}
+    assert results(check(office))["reading back"] == "warning"
+    office.feed["deliver"]["add_only"] = True
+    assert_one_message(check(office), "reading back", "Get_Worker_Photos")
 
 
 @pytest.mark.parametrize("honours_id", [True, False])
@@ -246,6 +258,12 @@ def test_a_refused_upload_names_the_domain(office, tenant):
     assert result.status == 1
     assert "Worker Data: Add Worker Documents" in line(result, "test upload")["detail"]
     assert line(result, "left behind")["answer"] == 0
+
+
+def test_an_upload_does_not_repeat_that_reading_back_is_refused(office, tenant):
+    tenant.forbidden_operations = {"Get_Worker_Documents"}
+    said = results(upload(office))
+    assert [name for name in said if said[name] in ("failed", "warning")] == ["reading back"]
 
 
 def test_an_upload_shows_that_documents_are_hidden(office, tenant):

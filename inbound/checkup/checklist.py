@@ -80,6 +80,10 @@ class Checklist:
         self._show(finding)
         return finding
 
+    def failure_of(self, name: str, feed: str) -> Finding | None:
+        unpassed = (each for each in self.findings if not each.passed)
+        return next((each for each in unpassed if (each.check, each.feed) == (name, feed)), None)
+
     def _title(self, finding: Finding) -> str:
         elsewhere = finding.feed and finding.feed != self.feed
         return f'"{finding.check}"' + (f" of {finding.feed}" if elsewhere else "")

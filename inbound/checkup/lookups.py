@@ -77,8 +77,8 @@ def _wrong_name(
         if field not in fields and field not in settings.paths:
             return (
                 f"The integration user sees no field `{field}` in {source}.{nearest(field, fields)}"
-                " Correct the name, or grant View on the field's domain. To list the fields, see "
-                "`inbound query wql --help`"
+                " Correct the name, or grant View on the field's domain. "
+                f"`inbound query wql --fields {source}` lists them"
             )
     parts = reads.source_parts(session, source, "dataSourceFilters")
     filters = [str(each.get("alias")) for each in parts]

@@ -79,8 +79,9 @@ class Trial:
         try:
             uploaded = check("test upload", self._upload)
             check("ID is kept", self._echo, needs=uploaded)
-            check("read by WID", self._by_wid, needs=uploaded)
-            check("read by File_ID", self._by_file_id, needs=uploaded)
+            readable = checklist.failure_of("reading back", self._feed.name) or uploaded
+            check("read by WID", self._by_wid, needs=readable)
+            check("read by File_ID", self._by_file_id, needs=readable)
             check("read by worker", self._by_worker, needs=uploaded)
             check("repeat is refused", self._repeat, needs=uploaded)
             questions.ask(checklist, session, worker)
@@ -89,13 +90,13 @@ class Trial:
 
     def _find(self, worker_id: str, deliver: WorkerDocumentSettings) -> Worker:
         """As the tenant names them, or else as the feed's lookup does."""
-        settings: LookupSettings = GetWorkersSettings(
+        own = GetWorkersSettings(
             kind="get_workers",
             worker_type="employee" if deliver.worker_type == "Employee_ID" else "contingent",
         )
+        settings: LookupSettings = own
         try:
-            assert settings.kind == "get_workers"
-            lookup = GetWorkersLookup(settings, Wanted([]), self._session)
+            lookup = GetWorkersLookup(own, Wanted([]), self._session)
             rows = list(lookup.rows(settings.id_field, [worker_id]))
         except LookupFailed:
             settings = self._feed.settings.lookup
