@@ -1,3 +1,5 @@
+import re
+import shlex
 import subprocess
 import sys
 from itertools import takewhile
@@ -28,3 +30,41 @@ def test_the_printed_config_runs_the_whole_path(sandbox, tmp_path):
 
     assert result.status == 3
     assert result.counts["delivered"] > 20
+
+
+def init_by_the_printed_command(sandbox, monkeypatch):
+    (line,) = (line for line in sandbox.splitlines() if "inbound init --yes" in line)
+    words = shlex.split(line.removeprefix("#"))
+    start = words.index("scripts/inbound")
+    with monkeypatch.context() as patch:
+        for variable in words[:start]:
+            patch.setenv(*variable.split("=", 1))
+        return inbound(*words[start + 1 :])
+
+
+def init_by_the_printed_answers(sandbox, monkeypatch):
+    answers = re.findall(r"^#   [A-Z][\w ]+: +(.*)\n", sandbox, re.MULTILINE)
+    return inbound("init", stdin="\n".join(answers).replace("(Enter)", "") + "\n")
+
+
+@pytest.mark.parametrize("init", [init_by_the_printed_command, init_by_the_printed_answers])
+def test_a_new_user_gets_to_a_first_run_with_no_file_edited(init, sandbox, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    started = init(sandbox, monkeypatch)
+    assert started.status == 0, started.err
+    assert "{unit}_{id}_{type}.pdf with IDs like [0-9]{5} reads 28 of 30 names" in started.err
+    assert "stand-in-client-secret" not in started.err + Path("inbound.toml").read_text()
+
+    checked = inbound("check")
+    assert checked.status == 0, checked.out + checked.err
+
+    planned = inbound("plan", "--json").records
+    assert {"PAYSLIP", "OFFER_LETTER"} <= {each["category"] for each in planned}
+
+    ran = inbound("run", "--json")
+    assert (ran.status, ran.counts["delivered"]) == (3, 24)
+
+    (scan,) = inbound("documents", "--json", "--reason", "name_mismatch").records
+    assigned = inbound("assign", scan["id"], 21006, "--field", "type=OfferLetter", "-y", "--json")
+    assert assigned.counts["delivered"] == 1

@@ -26,6 +26,41 @@ def config(sshd, tenant, outbox):
     return tomli_w.dumps({"workday": tenant.workday, "feeds": {"hr": feed}})
 
 
+def init_help(sshd, tenant, outbox):
+    """As comments: the answers to `init`, and the command that gives them all."""
+    endpoint = f"{tenant.url}/ccx/oauth2/{tenant.name}/token"
+    answers = [
+        ("Name for this feed", "--feed", "hr"),
+        ("SFTP or local", "--source", "sftp"),
+        ("Host", "--host", "127.0.0.1"),
+        ("Port", "--port", sshd.port),
+        ("Fingerprint", "--host-key", sshd.fingerprint),
+        ("User", "--user", sshd.user),
+        ("Private key file", "--key-file", sshd.key_file),
+        ("Folder on the server", "--folder", outbox),
+        ("Pattern", None, "(Enter)"),
+        ("ID format", None, "(Enter)"),
+        ("Workday or folder", "--deliver", "workday"),
+        ("Token Endpoint", "--workday-url", endpoint),
+        ("Client ID", "--client-id", tenant.client_id),
+        ("Client secret", "INBOUND_WORKDAY__CLIENT_SECRET", tenant.client_secret),
+        ("Refresh token", "INBOUND_WORKDAY__REFRESH_TOKEN", tenant.refresh_token),
+        ("Category for Payslip", "--category=Payslip", "PAYSLIP"),
+        ("Category for OfferLetter", "--category=OfferLetter", "OFFER_LETTER"),
+        ("Take a baseline", None, "no"),
+    ]
+    given = [f"{key}={shlex.quote(str(answer))}" for _, key, answer in answers if key]
+    variables = [each for each in given if not each.startswith("--")]
+    flags = [each.replace("=", " ", 1) for each in given if each.startswith("--")]
+    lines = [
+        "Or write a config of your own with `scripts/inbound init`, and these answers:",
+        *(f"  {question + ':':<26}{answer}" for question, _, answer in answers),
+        "The same in one line:",
+        f"  {' '.join([*variables, 'scripts/inbound init --yes', *flags])}",
+    ]
+    return "".join(f"# {line}\n" for line in lines)
+
+
 def serve(folder):
     outbox = folder / "vendor"
     outbox.mkdir()
@@ -46,6 +81,7 @@ def serve(folder):
                 f"# What was uploaded: {tenant.url}/_stand_in/documents\n"
                 "# In another terminal:\n"
                 f"#   scripts/inbound --config {shlex.quote(str(path))} run\n"
+                f"{init_help(sshd, tenant, outbox)}"
                 "# Ctrl-C stops both servers.",
                 flush=True,
             )

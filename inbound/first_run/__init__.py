@@ -1,0 +1,1 @@
+"""`inbound init`: from a few questions to a config that works."""
