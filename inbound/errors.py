@@ -43,6 +43,10 @@ class TenantError(InboundError):
     """Workday cannot be reached, or refuses us as a whole."""
 
 
+class Halted(InboundError):
+    """A setting of the feed stops it for what one document did."""
+
+
 class FeedBusy(InboundError):
     """Another run of this feed is under way."""
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from decimal import Decimal, InvalidOperation
+from decimal import Decimal
 from typing import Any
 
 from inbound.model import Row, Worker
@@ -58,8 +58,8 @@ def respellings(misses: Sequence[str], widest: int) -> Iterator[str]:
 
 
 def shown(key: str, settings: JoinSettings) -> str:
-    parts = key.split(BETWEEN)
-    return " + ".join(f"'{masked(part) if settings.sensitive else part}'" for part in parts)
+    parts = zip(settings.keys, key.split(BETWEEN), strict=False)
+    return " + ".join(f"'{masked(v) if k in settings.secret_keys else v}'" for k, v in parts)
 
 
 def described(key: str, settings: JoinSettings) -> str:
@@ -121,17 +121,10 @@ def choose(
 
 
 def _sort_values(rows: Sequence[Row], field: str) -> list[Any]:
-    """Numbers by size and ISO dates by time. Nothing, if any order would be a guess."""
+    """Numbers by size, and ISO dates and plain words as text. Nothing, if it would be a guess:
+    as text, `Dec 1, 2024` comes before `Mar 3, 2019`."""
     texts = [cell(row.get(field)) for row in rows]
-    if not all(texts) or any(_is_local_date(text) for text in texts):
-        return []
-    try:
-        numbers = [Decimal(text) for text in texts]
-    except InvalidOperation:
-        return texts
-    return numbers if all(number.is_finite() for number in numbers) else texts
-
-
-def _is_local_date(text: str) -> bool:
-    """`01/02/2026`, whose order as text is not its order in time."""
-    return bool(re.match(r"\d{1,2}[-/.]\w{1,3}[-/.]\d{2}", text))
+    if all(re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", text) for text in texts):
+        return [*map(Decimal, texts)]
+    is_iso = all(re.match(r"[0-9]{4}-[0-9]{2}(-[0-9]{2}(?![0-9])|\Z)", text) for text in texts)
+    return texts if is_iso or all(re.fullmatch(r"[^0-9]+", text) for text in texts) else []

@@ -101,7 +101,7 @@ def _part_of(whole: Document, raw_path: bytes, path: str) -> Document:
         size=0,
         blob=whole.blob,
         local_file=whole.local_file,
-        parent_id=whole.id,
+        parent_id=whole.id or -1,  # in a dry run nothing has a number
         root_id=whole.root_id or whole.id,
         tags=whole.tags,
     )

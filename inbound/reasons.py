@@ -123,7 +123,7 @@ class Reason(StrEnum):
     PARSER_LIMIT = "parser_limit", "held", (
         "Look at the file, and if it is sound raise `content.timeout` or `content.max_memory`.")
     UPLOAD_UNKNOWN = "upload_unknown", "held", (
-        "Look at the worker's documents: `dismiss` it if it is there, `retry --resend` if not.")
+        "Look at the destination: `dismiss` it if it is there, `retry --resend` if not.")
 
     REPLACED = "replaced", "held", (
         "`dismiss` it if the newer file corrects it, or `retry` it by number to send both.")

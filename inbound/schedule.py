@@ -51,3 +51,8 @@ class Interval:
 
 def schedule_of(setting: str | float, zone: str | None) -> Cron | Interval:
     return Cron(setting, zone) if isinstance(setting, str) else Interval(setting)
+
+
+def last_pickup(feed: str) -> str:
+    """The name of the ledger's fact that holds it."""
+    return f"last scheduled pickup of {feed}"

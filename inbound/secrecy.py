@@ -6,7 +6,7 @@ and store but not read. Shown, a token is `xxx` and the key's last two character
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,6 +16,13 @@ from inbound.text import SEALED
 
 # Whatever could be such a number, in text where we cannot tell which part is the key.
 _NUMBER = re.compile(r"[A-Za-z]*[0-9](?:[A-Za-z]*[-. ]?[0-9]){3,}[A-Za-z]*")
+_PERIOD = re.compile(r"20[0-9]{2}(-[01][0-9](-[0-3][0-9])?)?")
+
+
+def _replace_numbers(text: str, replace: Callable[[str], str]) -> str:
+    return _NUMBER.sub(
+        lambda found: found[0] if _PERIOD.fullmatch(found[0]) else replace(found[0]), text
+    )
 
 
 def masked(value: str) -> str:
@@ -25,7 +32,7 @@ def masked(value: str) -> str:
 def mask_numbers(text: str, keep: str | None = None) -> str:
     pieces = SEALED.split(text)  # text, then each token's two groups and the text after it
     shown = (
-        _NUMBER.sub(lambda found: found[0] if found[0] == keep else masked(found[0]), piece)
+        _replace_numbers(piece, lambda number: number if number == keep else masked(number))
         if place % 3 == 0
         else ("xxx" if place % 3 == 1 else piece)
         for place, piece in enumerate(pieces)
@@ -73,9 +80,9 @@ class Secrecy:
     def seal_within(self, text: str, values: Iterable[str] | None) -> str:
         """Seal these values wherever they stand. With None, whatever could be a number."""
         known = sorted(filter(None, values or ()), key=len, reverse=True)
-        is_found = values is not None and known and all(value in text for value in known)
-        pattern = re.compile("|".join(map(re.escape, known))) if is_found else _NUMBER
-        return pattern.sub(lambda found: self.seal(found[0]), text)
+        if not known or not all(value in text for value in known):
+            return _replace_numbers(text, self.seal)
+        return re.sub("|".join(map(re.escape, known)), lambda found: self.seal(found[0]), text)
 
     def reveal(self, text: str) -> str:
         from cryptography.exceptions import InvalidTag

@@ -29,7 +29,7 @@ def recorded_values(row: Any) -> Values:
 
 
 class ValueMaker:
-    """Only join keys get a `sensitive` value whole. Every other template gets it masked."""
+    """Only join keys, `filter` and `sort` get a `sensitive` value whole. The rest get it masked."""
 
     def __init__(self, settings: FeedSettings, shared: Mapping[str, Any]) -> None:
         self.shared = dict(shared)
@@ -37,8 +37,7 @@ class ValueMaker:
         self._secret_columns = {
             column
             for join in settings.all_joins()
-            if join.sensitive
-            for key, template in join.keys.items()
+            for key, template in join.secret_keys.items()
             for column in (key, *re.findall(r"\w+", template))
         } - {"id"}
 
@@ -63,7 +62,7 @@ class ValueMaker:
 
     def for_choosing(self, document: Document) -> Values:
         """For `filter` and `sort`, which have short names too."""
-        values = self.of(document)
+        values = self.of(document, whole=True)
         return {key: values["document"][key] for key in ("name", "size", "tags")} | values
 
 

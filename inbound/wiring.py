@@ -98,6 +98,16 @@ class Site:
                 raise Stopped
             time.sleep(0.05)
 
+    def watching(self, feed: str) -> AbstractContextManager[bool]:
+        """Held by a daemon, so that `status` can tell."""
+        return file_lock(self.config.state_dir / f"watch-{feed}.lock", shared=True)
+
+    def is_watched(self, feed: str) -> bool:
+        if not (path := self.config.state_dir / f"watch-{feed}.lock").exists():
+            return False
+        with file_lock(path, wait=False) as is_free:
+            return not is_free
+
     def is_running(self, event: int, besides: str) -> bool:
         """Whether a live process is at work on this event of another feed."""
         summary = queries.event(self.ledger, event)
@@ -185,7 +195,7 @@ class Feed:
 
     @cached_property
     def secrecy(self) -> Secrecy | None:
-        if not any(join.sensitive for join in self.settings.all_joins()):
+        if not self.settings.secret_fields():
             return None
         return Secrecy.kept_in(self.site.store.folder / "sensitive.key", create=self.site.writes)
 

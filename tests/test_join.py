@@ -104,6 +104,9 @@ def test_each_strategy_for_several_matches(office, tenant, multiple, sent_to, st
     [
         (["9", "10"], "10"),
         (["1", "1"], None),
+        (["Dec 1, 2024", "Mar 3, 2019"], None),
+        (["2024-3-1", "2024-11-1"], None),
+        (["9,000", "10,000"], None),
         (["1", ""], None),
         (["02/01/2020", "01/02/2021"], None),
     ],
@@ -194,6 +197,18 @@ def test_a_sensitive_key_never_appears_whole(request, tenant, either):
     written += "".join(each.out + each.err for each in results)
     written += "".join(stored.comment for stored in tenant.documents)
     assert "12345678" not in written
+
+
+def test_only_the_sensitive_part_of_a_key_is_masked_and_a_filter_sees_it_whole(office, tenant):
+    tenant.add_worker(Worker("1", "Kim Lee", fields={"co": "UK", "taxID": "987654321"}))
+    office.feed |= {"pattern": "{company}_{tax}_{period}.pdf", "filter": "tax[0] == '9'"}
+    key = {"co": "{{ company }}", "taxID": "{{ tax }}"}
+    office.feed["lookup"] |= {"key": key, "sensitive": "taxID"}
+    office.drop("UK_987654321_2026-12.pdf", letter("a"))
+
+    office.run()
+
+    assert [stored.filename for stored in tenant.documents] == ["UK_xxx21_2026-12.pdf"]
 
 
 @pytest.fixture

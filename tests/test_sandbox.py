@@ -68,3 +68,6 @@ def test_a_new_user_gets_to_a_first_run_with_no_file_edited(init, sandbox, tmp_p
     (scan,) = inbound("documents", "--json", "--reason", "name_mismatch").records
     assigned = inbound("assign", scan["id"], 21006, "--field", "type=OfferLetter", "-y", "--json")
     assert assigned.counts["delivered"] == 1
+
+    assert inbound("report", 1, "--output", "report.html").status == 0
+    assert "HR_21021a_Payslip.pdf" in Path("report.html").read_text()

@@ -16,7 +16,7 @@ from aiosmtpd.controller import Controller
 
 from inbound.ledger import facts
 from inbound.ledger.database import Ledger
-from inbound.service.runner import last_pickup
+from inbound.schedule import last_pickup
 from tests.office import on_puts, slip, wait_until, workers
 from tests.servers.tenant import Worker
 
@@ -203,6 +203,7 @@ def test_commands_work_beside_the_daemon_and_sighup_reloads(office, tenant):
         wait_until(lambda: events(office))
         tenant.add_worker(Worker("90001", "New Hire"))
         assert office("retry", 1, "--json").counts["delivered"] == 1
+        assert "as files arrive" in office("status").out
 
         office.path.write_text("feeds = 3")
         process.send_signal(signal.SIGHUP)

@@ -1,5 +1,6 @@
 """The `inbound` command. Commands import their work when they run, to keep start-up short."""
 
+import io
 import os
 import sys
 
@@ -9,6 +10,8 @@ def main() -> None:
     from inbound.errors import InboundError, Stopped
     from inbound.text import sentence
 
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name may not fit the terminal's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="inbound")
     except InboundError as error:

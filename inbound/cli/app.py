@@ -4,7 +4,18 @@ from typing import Annotated
 
 import typer
 
-from inbound.cli import query, reading, running, settling, setup, upkeep
+from inbound.cli import (
+    check,
+    init,
+    looking,
+    query,
+    reading,
+    report,
+    running,
+    settling,
+    setup,
+    upkeep,
+)
 from inbound.cli.options import Options, with_options
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -37,6 +48,8 @@ def inbound(
 
 for command in (
     setup.demo,
+    init.init,
+    check.check,
     running.plan,
     running.run,
     running.watch,
@@ -45,14 +58,18 @@ for command in (
     settling.retry,
     settling.assign,
     settling.dismiss,
+    looking.status,
     reading.events,
     reading.show,
     reading.documents,
     reading.history,
+    looking.export,
     reading.missing,
+    report.report,
     upkeep.verify,
     upkeep.relocate,
     upkeep.prune,
+    looking.schema,
 ):
     app.command()(with_options(command))
 app.add_typer(query.app, name="query")

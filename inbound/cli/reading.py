@@ -16,6 +16,7 @@ from inbound.cli.options import (
     ReasonFilter,
 )
 from inbound.errors import UsageError
+from inbound.reasons import NEEDS_ATTENTION
 
 
 def events(
@@ -31,7 +32,6 @@ def events(
     \b
     inbound events --feed payslips --limit 5
     """
-    from inbound.counts import OUTCOMES
     from inbound.ledger import queries
     from inbound.reports import records, terminal
 
@@ -44,7 +44,7 @@ def events(
     rows = (
         (
             *(each.event, terminal.local_time(each.started), each.feed, each.command, each.status),
-            terminal.tallies(each.counts, (*OUTCOMES, "unreadable", "waiting")) or "nothing new",
+            terminal.documents_of(each),
         )
         for each in found
     )
@@ -90,6 +90,9 @@ def documents(
     outcome: OutcomeFilter = None,
     reason: ReasonFilter = None,
     worker: Annotated[str | None, Option(metavar="ID", help="Only this worker.")] = None,
+    attention: Annotated[
+        bool, Option("--attention", help="Only those that wait for a person.")
+    ] = False,
     tag: Annotated[str | None, Option(help="Only documents with this tag.")] = None,
 ) -> None:
     """List documents, as they stand today.
@@ -101,8 +104,9 @@ def documents(
     from inbound.ledger import queries
     from inbound.reports import records, terminal
 
+    outcomes = outcome or (NEEDS_ATTENTION if attention else ())
     conditions = queries.matching(
-        feed=feed, event=event, outcomes=outcome or (), reason=reason, worker=worker, tag=tag
+        feed=feed, event=event, outcomes=outcomes, reason=reason, worker=worker, tag=tag
     )
     with options.site() as site:
         site.require_feed(feed)

@@ -58,23 +58,32 @@ def watch(options: Options, feeds: FeedNames = None) -> None:
 
 
 def reprocess(
-    options: Options, feed: FeedName, folder: Annotated[Path, Argument(metavar="FOLDER")]
+    options: Options,
+    feed: FeedName,
+    folder: Annotated[Path, Argument(metavar="FOLDER")],
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Show what would happen, content checks included.")
+    ] = False,
 ) -> None:
     """Run a local folder through a feed. The folder is left as it is.
 
     What a worker already has is a duplicate, and is not sent again.
 
     \b
+    inbound reprocess payslips ~/Downloads/december --dry-run
     inbound reprocess payslips ~/Downloads/december
     """
     from inbound.pickup import Pickup
     from inbound.pipeline import Order
     from inbound.wiring import Feed
 
-    with options.site(writes=True) as site:
+    with options.site(writes=not dry_run) as site:
         chosen = Feed(site, feed, options.stop)
-        order = Order("reprocess", Pickup.of_folder(chosen, folder))
-        raise Exit(run_events(options, [(chosen, order)]))
+        pickup = Pickup.of_folder(chosen, folder)
+        if dry_run:
+            _show_plan(options, chosen, pickup, opens_files=True)
+        else:
+            raise Exit(run_events(options, [(chosen, Order("reprocess", pickup))]))
 
 
 def baseline(
@@ -123,12 +132,12 @@ def plan(options: Options, feeds: FeedNames = None) -> None:
             _show_plan(options, feed, Pickup.of_feed(feed))
 
 
-def _show_plan(options: Options, feed: Feed, pickup: Pickup) -> None:
+def _show_plan(options: Options, feed: Feed, pickup: Pickup, *, opens_files: bool = False) -> None:
     from inbound.counts import OUTCOMES
     from inbound.plan import Plan
     from inbound.reports import records, terminal
 
-    planned = Plan(feed, pickup)
+    planned = Plan(feed, pickup, opens_files=opens_files)
     rows = (records.planned(feed.name, document) for document in planned.documents())
     if options.json:
         records.print_lines(rows)
@@ -146,7 +155,9 @@ def _show_plan(options: Options, feed: Feed, pickup: Pickup) -> None:
         f"A run of {feed.name} would end with {would}" if would else f"{feed.name}: nothing new"
     )
     print(f"{verdict}{f' (and {rest})' if rest else ''}. ")
-    print("That goes by names alone, as no file was opened. Nothing was changed.")
+    if not opens_files:
+        print("That goes by names alone, as no file was opened.", end=" ")
+    print("Nothing was changed.")
 
 
 def run_events(options: Options, orders: Iterable[tuple[Feed, Order]]) -> int:

@@ -13,7 +13,7 @@ from typing import Self
 from inbound.delivery import intents
 from inbound.delivery.streak import LONG, Streak
 from inbound.destinations import Destination, Reach, Refused, Stored, Unknown
-from inbound.errors import DestinationError, InboundError, Stopped
+from inbound.errors import DestinationError, Halted, InboundError, Stopped
 from inbound.ledger import deliveries
 from inbound.ledger.event import Batch, Event
 from inbound.ledger.queue import settle
@@ -228,7 +228,7 @@ class Courier:
             result = error
             self._fail(error)
         if self._stop_on_error and _is_failure(result):
-            self._fail(DestinationError(f"{document.path} failed, and `stop_on_error` is set"))
+            self._fail(Halted(f"{document.path} failed, and `stop_on_error` is set"))
         self._inbox.put(_Sent(turn, document, intent, result))
 
     def _fail(self, error: BaseException) -> None:

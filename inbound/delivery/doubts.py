@@ -44,6 +44,7 @@ class Doubts:
         self._stop = stop
         self._attempts = attempts
         self._is_running = is_running
+        self._unknown: list[int] = []
         self._lost: Counter[int] = Counter()
 
     def resolve(self, doubts: Sequence[Doubt]) -> None:
@@ -152,6 +153,8 @@ class Doubts:
                 settle(batch, [document])
 
     def _hold(self, doubt: Doubt, why: str) -> None:
+        self._unknown.append(doubt.document.id)
+        self._event.notes["unconfirmed"] = len(self._unknown)
         cause = doubt.cause.why if doubt.cause else "an earlier upload was never confirmed"
         self._settle(doubt.document, Fate(Reason.UPLOAD_UNKNOWN, f"{cause}, and {why}"))
 

@@ -30,6 +30,8 @@ class Claimant:
     destination: str
     shared_content: bool
     is_fallback: bool = False
+    # For a dry run: what it would have sent so far, which is kept here and not in the ledger.
+    rehearsed: dict[str, Delivery] | None = None
 
     def claim(self, db: Connection, documents: Sequence[Document]) -> Claims:
         """Call inside a write transaction, which then also records the intents."""
@@ -40,6 +42,9 @@ class Claimant:
         alike: defaultdict[str | None, list[Delivery]] = defaultdict(list)
         for earlier in deliveries.resembling(db, intents, any_worker=not self.shared_content):
             _index(alike, earlier)
+        if self.rehearsed:
+            for key in {key for each in intents for key in _found_by(each)} & self.rehearsed.keys():
+                _index(alike, self.rehearsed[key])
         for document, intent in zip(documents, intents, strict=True):
             same_bytes = alike[intent.content_key]
             same = next((each for each in same_bytes if _same_place(each, intent)), None)
@@ -47,7 +52,7 @@ class Claimant:
                 claims.contested.append((document, same))
                 continue
             if same:
-                detail = f"document {same.document_id} brought it to {same.worker.id}"
+                detail = f"{_source(same)} brought it to {same.worker.id}"
                 document.fate = Fate(Reason.ALREADY_DELIVERED, detail)
             elif not (document.is_assigned or self.is_fallback):
                 is_shared = self.shared_content or PINNED in document.fields
@@ -57,21 +62,28 @@ class Claimant:
                 claims.decided.append(document)
             else:
                 document.delivery = intent
+                intent.confirmed = self.rehearsed is not None
                 _index(alike, intent)
                 claims.granted.append(document)
-        deliveries.intend(db, [each.delivery for each in claims.granted if each.delivery])
+        self._record(db, [each.delivery for each in claims.granted if each.delivery])
         return claims
+
+    def _record(self, db: Connection, intents: Sequence[Delivery]) -> None:
+        if self.rehearsed is None:
+            deliveries.intend(db, intents)
+        else:
+            self.rehearsed.update((key, each) for each in intents for key in _found_by(each))
 
     def _objection(
         self, intent: Delivery, same_bytes: Sequence[Delivery], same_text: Sequence[Delivery]
     ) -> Fate | None:
         for each in same_bytes:
             if not each.worker.is_(intent.worker):
-                detail = f"the same bytes went to {each.worker.id} as document {each.document_id}"
+                detail = f"the same bytes went to {each.worker.id} as {_source(each)}"
                 return Fate(Reason.SENT_TO_ANOTHER, detail)
         for each in same_text:
             if _same_place(each, intent):
-                detail = f"its bytes are new, but its text is that of document {each.document_id}"
+                detail = f"its bytes are new, but its text is that of {_source(each)}"
                 return Fate(Reason.LIKELY_REEXPORT, f"{detail}, which {each.worker.id} has")
         return None
 
@@ -92,6 +104,14 @@ class Claimant:
             document.checked,
             self.is_fallback,
         )
+
+
+def _found_by(delivery: Delivery) -> tuple[str, ...]:
+    return delivery.key, delivery.content_key, f"{delivery.text_key} {delivery.worker.id}"
+
+
+def _source(delivery: Delivery) -> str:
+    return f"document {delivery.document_id}" if delivery.document_id else "another of these files"
 
 
 def _index(alike: defaultdict[str | None, list[Delivery]], delivery: Delivery) -> None:

@@ -7,7 +7,7 @@ from functools import partial
 from inbound.delivery.courier import Courier, Doubt
 from inbound.delivery.doubts import Doubts, adopt
 from inbound.delivery.intents import Claimant
-from inbound.errors import DestinationError, LookupFailed
+from inbound.errors import DestinationError, Halted
 from inbound.ledger import queries, queue
 from inbound.ledger.event import Event
 from inbound.ledger.tables import documents as documents_table
@@ -84,7 +84,7 @@ def _join_everything(feed: Feed, event: Event, triage: Triage, retrieval: Retrie
     fatal = documents_table.c.reason.in_((Reason.REQUIRED_MATCH, Reason.SEVERAL_FORBIDDEN))
     numbers = [row.id for row in queries.documents(feed.ledger, queue.unsettled(feed.name), fatal)]
     if numbers:
-        raise LookupFailed(
+        raise Halted(
             f'A join with the strategy "error" failed for {plural(len(numbers), "document")}, '
             f"such as number {numbers[0]}. Nothing is sent until each is assigned, dismissed, or "
             "matched on `retry`"

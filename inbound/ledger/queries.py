@@ -150,3 +150,10 @@ def text_checks(ledger: Ledger, event: int) -> tuple[int, int]:
 def any_with(ledger: Ledger, feed: str, outcome: Outcome) -> bool:
     query = select(_documents.id).where(unsettled(feed, outcome)).limit(1)
     return bool(list(rows(ledger, query)))
+
+
+def backlog_reasons(ledger: Ledger, feed: str) -> dict[str, int]:
+    """The most frequent first."""
+    query = select(_documents.reason, func.count().label("n")).where(unsettled(feed))
+    query = query.group_by(_documents.reason).order_by(func.count().desc(), _documents.reason)
+    return {row.reason: row.n for row in rows(ledger, query)}

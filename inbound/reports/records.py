@@ -4,7 +4,7 @@ import json
 import sys
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Row
 
@@ -12,6 +12,9 @@ from inbound.counts import Summary
 from inbound.ledger.queue import unpacked_tags
 from inbound.model import Delivery, Document, Fate
 from inbound.reasons import Reason
+
+if TYPE_CHECKING:
+    from inbound.status import Standing
 
 type Record = dict[str, Any]
 
@@ -28,6 +31,7 @@ def instant(seconds: float | None) -> str | None:
 
 
 def event(summary: Summary) -> Record:
+    failed = summary.counts["failed"] + summary.notes.get("unconfirmed", 0)
     return {
         "event": summary.event,
         "feed": summary.feed,
@@ -38,9 +42,9 @@ def event(summary: Summary) -> Record:
         "started": instant(summary.started),
         "finished": instant(summary.finished),
         "iterations": {
-            "total": summary.counts["delivered"] + summary.counts["failed"],
+            "total": summary.counts["delivered"] + failed,
             "succeeded": summary.counts["delivered"],
-            "failed": summary.counts["failed"],
+            "failed": failed,
         },
         "residuals": summary.notes.get("residuals"),
         "confirmed": summary.notes.get("confirmed", 0),
@@ -101,4 +105,17 @@ def checked(delivery: Delivery, fault: Fate | None) -> Record:
         "result": fault.reason if fault else "ok",
         "detail": fault and fault.detail,
         "next_step": fault and fault.reason and fault.reason.next_step,
+    }
+
+
+def standing(feed: Standing) -> Record:
+    return {
+        "feed": feed.feed,
+        "last_event": feed.last_event and event(feed.last_event),
+        "watched": feed.is_watched,
+        "next_pickup": instant(feed.next_pickup),
+        "pending": feed.pending,
+        "attention": feed.backlog.documents,
+        "oldest": instant(feed.backlog.oldest),
+        "reasons": feed.reasons,
     }

@@ -76,6 +76,10 @@ def tallies(counts: Counts, terms: Iterable[str]) -> str:
     return ", ".join(f"{counts[term]:,} {term}" for term in terms if counts.get(term))
 
 
+def documents_of(event: Summary) -> str:
+    return tallies(event.counts, (*OUTCOMES, "unreadable", "waiting")) or "nothing new"
+
+
 def summary(event: Summary) -> None:
     counts = event.counts
     took = f" in {event.finished - event.started:.1f} s" if event.finished else ""

@@ -17,6 +17,7 @@ from sqlalchemy import func, select
 from inbound.counts import OUTCOMES, Summary
 from inbound.errors import (
     DestinationError,
+    Halted,
     InboundError,
     LookupFailed,
     SourceError,
@@ -45,6 +46,7 @@ _CAUSES = {
     TenantError: "Workday cannot be reached, or refuses our requests.",
     LookupFailed: "The lookup of workers failed.",
     DestinationError: "The destination is not taking documents.",
+    Halted: "A document failed, and the feed is set to stop for that.",
     StateError: "The state folder cannot be used. Check its owner and the disk's free space.",
 }
 

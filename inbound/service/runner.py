@@ -8,14 +8,14 @@ from dataclasses import replace
 import structlog
 
 from inbound.counts import Summary
-from inbound.errors import InboundError, SourceError, Stopped
+from inbound.errors import Halted, InboundError, SourceError, Stopped
 from inbound.ledger import facts, queries
 from inbound.ledger.event import Event
 from inbound.model import Status
 from inbound.pickup import Pickup
 from inbound.pipeline import Order
 from inbound.reasons import Outcome
-from inbound.schedule import Interval, schedule_of
+from inbound.schedule import Interval, last_pickup, schedule_of
 from inbound.service import alerts
 from inbound.service.doorbell import Doorbell
 from inbound.service.lookout import Lookout
@@ -28,11 +28,6 @@ _SERVER_RETRY = 60.0  # quick retries with a bad password would lock the account
 _WARM_FOR = 60  # how long idle content workers are kept for the next file
 _REMATCH_EVERY = 3600
 _TICK = 15  # so that a change of the clock, or what a command left pending, is noticed
-
-
-def last_pickup(feed: str) -> str:
-    """The name of the fact that holds it."""
-    return f"last scheduled pickup of {feed}"
 
 
 class Runner(threading.Thread):
@@ -76,6 +71,10 @@ class Runner(threading.Thread):
         return None if self.is_alive() else f"{self.feed.name} has stopped"
 
     def run(self) -> None:
+        with self.feed.site.watching(self.feed.name):
+            self._serve()
+
+    def _serve(self) -> None:
         while not self._retired:
             self._wake.clear()
             self._active_at = time.time()
@@ -183,7 +182,9 @@ class Runner(threading.Thread):
         finally:
             self._ran_at, self._event = time.time(), None
         self._source_is_down = bool(summary.notes.get("source_failed"))
-        if _has_work_left(summary):
+        if summary.notes.get("cause") == Halted.__name__:
+            self._back_off(_LAST_RETRY)  # time for a person to look
+        elif _has_work_left(summary):
             is_server = self._source_is_down and not self._is_local
             self._back_off(_SERVER_RETRY if is_server else _FIRST_RETRY)
         else:
@@ -197,4 +198,5 @@ class Runner(threading.Thread):
 
 def _has_work_left(summary: Summary) -> bool:
     unfinished = summary.counts["pending"] or summary.counts["unreadable"]
-    return bool(unfinished or summary.status is Status.FAILED or summary.notes.get("untidy"))
+    cut_off = summary.status is Status.FAILED and summary.counts["waiting"]
+    return bool(unfinished or cut_off or {"source_failed", "untidy"} & summary.notes.keys())

@@ -79,10 +79,13 @@ class FeedSettings(Section):
     def _names_can_be_read(self) -> Self:
         if (self.pattern and self.regex) or not (self.pattern or self.regex or self.manifest):
             raise ValueError('give either `pattern`, such as "{unit}_{id}_{type}.pdf", or `regex`')
-        if not _fields_of([self.lookup]) and "document" not in str(self.lookup.key):
+        if not _fields_of(self.lookup.keys.values()) and "document" not in str(self.lookup.key):
             raise ValueError("lookup.key uses no field of the name, so all files would match alike")
         for pattern in self.patterns():
-            lacking = _fields_of([self.lookup]) - {*pattern.fields, *(["id"] * self.split)}
+            lacking = _fields_of(self.lookup.keys.values()) - {
+                *pattern.fields,
+                *(["id"] * self.split),
+            }
             if lacking:
                 field = f"(?P<{min(lacking)}>...)" if self.regex else f"{{{min(lacking)}}}"
                 raise ValueError(f"`{pattern.text}` needs {field}, which the worker is found by")
@@ -157,10 +160,10 @@ class FeedSettings(Section):
 
     def key_fields(self) -> list[str]:
         """The fields of a name that choose its worker."""
-        return sorted({"id", *_fields_of([self.lookup])})
+        return sorted({"id", *_fields_of(self.lookup.keys.values())})
 
     def secret_fields(self) -> set[str]:
-        return _fields_of(join for join in self.all_joins() if join.sensitive)
+        return _fields_of(text for join in self.all_joins() for text in join.secret_keys.values())
 
     @property
     def joins_all_first(self) -> bool:
@@ -199,6 +202,5 @@ class FeedSettings(Section):
         return looks_there or self.deliver.kind in ("worker_document", "photo")
 
 
-def _fields_of(joins: Iterable[LookupSettings]) -> set[str]:
-    names = (template_names(text) for join in joins for text in join.keys.values())
-    return set().union(*names) - _RESERVED
+def _fields_of(templates: Iterable[str]) -> set[str]:
+    return set().union(*map(template_names, templates)) - _RESERVED

@@ -23,12 +23,15 @@ from inbound.settings.values import config_folder
 type Tree = dict[str, Any]
 
 
-def config_path(path: str | Path | None = None) -> Path:
+def config_path(path: str | os.PathLike[str] | None = None) -> Path:
     return Path(os.path.abspath(path or os.environ.get("INBOUND_CONFIG") or "inbound.toml"))
 
 
 def load(
-    path: str | Path | None = None, overrides: Sequence[str] = (), *, environment: bool = True
+    path: str | os.PathLike[str] | None = None,
+    overrides: Sequence[str] = (),
+    *,
+    environment: bool = True,
 ) -> Config:
     path = config_path(path)
     try:

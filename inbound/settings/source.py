@@ -118,7 +118,7 @@ class SftpSettings(_Source):
     @field_validator("host_keys")
     @classmethod
     def _fingerprints(cls, host_keys: list[str]) -> list[str]:
-        if not all(re.fullmatch(r"SHA256:[A-Za-z0-9+/]+=*", key) for key in host_keys):
+        if not all(re.fullmatch(r"SHA256:[A-Za-z0-9+/.-]+=*", key) for key in host_keys):
             raise ValueError('write each fingerprint as `ssh-keygen -l` prints it: "SHA256:..."')
         return [key.rstrip("=") for key in host_keys]
 

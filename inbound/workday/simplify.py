@@ -12,7 +12,7 @@ MAX_DEPTH = 100
 
 def simplified(element: etree._Element, depth: int = 0) -> Any:
     """No namespaces, attributes beside children, and a reference's IDs as a map by type."""
-    parts = [(_local(name), value) for name, value in element.items()]
+    parts: list[tuple[str, Any]] = [(_local(name), value) for name, value in element.items()]
     ids: list[tuple[str, Any]] = []
     for child in _children(element, depth):
         name = _local(child.tag)
