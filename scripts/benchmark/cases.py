@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from . import night
+from . import extremes, features, night, watch
 
 
 @dataclass
@@ -18,5 +18,13 @@ CASES = {
     "pickup": Case(night.pickup),
     "no-delay": Case(night.no_delay),
     "folders": Case(night.folders, runs=1),
+    "big-file": Case(extremes.big_file, runs=1),
+    "known": Case(extremes.known),
+    "start-up": Case(extremes.start_up),
+    "scale": Case(extremes.scale, runs=1),
+    "scale-750k": Case(extremes.scale_750k, runs=1, by_default=False),
     "throttle": Case(night.throttle, runs=1),
+    "watch": Case(watch.watch, runs=1),
+    "features": Case(features.features, runs=1),
+    **{name: Case(features.alone(name), by_default=False) for name in features.FEATURES},
 }

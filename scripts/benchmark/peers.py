@@ -15,7 +15,7 @@ from .timing import Timing, timed
 
 # How many transfers at once to try: many hide a slow link, and few spare the cores on a fast one.
 WIDTHS_DELAYED = (32, 64, 96)
-WIDTHS_DIRECT = (2, 4, 16)
+WIDTHS_DIRECT = (2, 4, 8, 16)
 _winners = {}
 
 

@@ -64,7 +64,7 @@ def _watch_memory(pid, timing, ended):
         if ended.wait(0.05):
             return
         timing.peak = max(timing.peak, proc_bytes(pid, "status", "VmHWM"))
-        if tick % 10 == 0:  # PSS costs a walk of the page tables
+        if tick % 5 == 0:  # PSS costs a walk of the page tables
             shares = sum(proc_bytes(each, "smaps_rollup", "Pss") for each in family(pid))
             timing.peak_with_children = max(timing.peak_with_children, shares)
 
