@@ -18,6 +18,8 @@ def test_each_layer_overrides_the_one_below(office, monkeypatch):
     assert secret() == "folder"
     (office.folder / "inbound.env").write_text("OTHER=1\nINBOUND_WORKDAY__CLIENT_SECRET=1.50\n")
     assert secret() == "1.50"
+    (office.folder / "inbound.env").write_text("INBOUND_WORKDAY__CLIENT_SECRET=a${HOME}b\n")
+    assert secret() == "a${HOME}b"
     monkeypatch.setenv("INBOUND_WORKDAY__CLIENT_SECRET", "true")
     assert secret() == "true"
     assert secret("workday.client_secret=007") == "007"

@@ -1,12 +1,8 @@
 """The docs are true: references match the code, and the commands in them work."""
 
 import json
-import os
 import re
-import subprocess
-import sys
 import tomllib
-from pathlib import Path
 from typing import Annotated
 
 import jsonschema
@@ -18,6 +14,7 @@ from inbound.settings.load import load
 from inbound.settings.values import Section
 from tests import references
 from tests.office import inbound
+from tests.pages import blocks, script, shell
 from tests.references import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -27,37 +24,6 @@ def models(base=Section):
     for model in base.__subclasses__():
         yield model
         yield from models(model)
-
-
-def blocks(page, language):
-    return re.findall(rf"^```({language})\n(.*?)^```", page.read_text(), flags=re.M | re.S)
-
-
-def script(page):
-    """The page's commands as one script, which stops at a status that the page does not give."""
-    lines = ["set -e"]
-    for language, block in blocks(page, "sh|python"):
-        if language == "python":
-            lines += ["python3 - <<'END'", block, "END"]
-            continue
-        for line in block.splitlines():
-            command, _, comment = line.partition("  #")
-            status = 3 if "exits 3" in comment else 0
-            lines.append(f"status=0; {command} || status=$?; test $status = {status}")
-    return "\n".join(lines)
-
-
-def shell(text, folder):
-    path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
-    result = subprocess.run(
-        ["sh", "-xc", text],
-        cwd=folder,
-        env=os.environ | {"PATH": path},
-        capture_output=True,
-        text=True,
-    )
-    assert result.returncode == 0, result.stdout[-1500:] + result.stderr[-1500:]
-    return result.stdout
 
 
 @pytest.mark.parametrize("name", references.MADE)

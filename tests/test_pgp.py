@@ -182,7 +182,7 @@ def test_our_own_faults_name_the_setting(examine, ours, second, tmp_path, monkey
     ]:
         with pytest.raises(StateError, match=words):
             check_keys(rules)
-    with pytest.raises(StateError, match=r"pgp\.passphrases"):
+    with pytest.raises(StateError, match=r"`pgp\.passphrase`"):
         examine(holding(second, pgp_passphrases=("wrong",)), message)
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(StateError, match="Install the package gnupg"):

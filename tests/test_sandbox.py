@@ -1,5 +1,6 @@
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from itertools import takewhile
@@ -8,7 +9,9 @@ from pathlib import Path
 import pytest
 
 from tests.office import inbound
+from tests.pages import script, shell
 from tests.programs import need
+from tests.references import ROOT
 
 
 @pytest.fixture
@@ -42,9 +45,24 @@ def init_by_the_printed_command(sandbox, monkeypatch):
         return inbound(*words[start + 1 :])
 
 
-def init_by_the_printed_answers(sandbox, monkeypatch):
+def printed_answers(sandbox):
     answers = re.findall(r"^#   [A-Z][\w ]+: +(.*)\n", sandbox, re.MULTILINE)
-    return inbound("init", stdin="\n".join(answers).replace("(Enter)", "") + "\n")
+    return "\n".join(answers).replace("(Enter)", "") + "\n"
+
+
+def test_the_readmes_commands_run(sandbox, tmp_path):
+    (tmp_path / "scripts").mkdir()
+    (tmp_path / "scripts/inbound").symlink_to(Path(sys.executable).with_name("inbound"))
+    (tmp_path / "scripts/test").symlink_to(shutil.which("true"))  # that is this suite
+
+    shell(script(ROOT / "README.md"), tmp_path, stdin=printed_answers(sandbox))
+
+    assert list((tmp_path / "inbound-demo/delivered").iterdir())
+    assert "HR_21021a_Payslip.pdf" in (tmp_path / "report.html").read_text()
+
+
+def init_by_the_printed_answers(sandbox, monkeypatch):
+    return inbound("init", stdin=printed_answers(sandbox))
 
 
 @pytest.mark.parametrize("init", [init_by_the_printed_command, init_by_the_printed_answers])

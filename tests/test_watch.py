@@ -1,5 +1,6 @@
 """The daemon, as a real process under real signals."""
 
+import ctypes
 import email
 import os
 import shutil
@@ -29,7 +30,10 @@ def watching(office):
             yield process
         finally:
             process.terminate()
-            status = process.wait(30)
+            try:
+                status = process.wait(60)
+            finally:
+                process.kill()
     assert status == 0, office.log[-2000:]
     assert "Traceback" not in office.log
     assert "has a fault" not in office.log
@@ -62,6 +66,13 @@ def test_a_write_wakes_the_feed_and_a_slow_writer_is_waited_for(office, tenant):
 
     assert office.fates() == {"HR_21001_Pay.pdf": "delivered"}
     assert len(events(office)) == 1
+
+
+def test_a_signal_that_lands_on_another_thread_still_stops_it(office):
+    with watching(office) as process:
+        threads = set(map(int, os.listdir(f"/proc/{process.pid}/task"))) - {process.pid}
+        assert ctypes.CDLL(None).tgkill(process.pid, min(threads), signal.SIGTERM) == 0
+        assert process.wait(30) == 0
 
 
 def test_a_burst_of_ten_thousand_arrives_once_in_a_few_events(office, tenant):

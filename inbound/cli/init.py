@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from typer import Exit, Option
 
 from inbound.cli.options import Options
-from inbound.cli.setup import _own_name
+from inbound.cli.setup import own_name
 from inbound.errors import InboundError, UsageError
 
 
@@ -112,7 +112,7 @@ def _show_next_steps(options: Options, config: Path) -> None:
     if options.quiet:
         return
     path = Path(min(str(config), os.path.relpath(config), key=len))
-    command = _own_name()
+    command = own_name()
     if config != config_path():
         command += f" --config {shlex.quote(str(path))}"
     lines = (

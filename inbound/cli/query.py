@@ -1,27 +1,25 @@
 """Commands that read from the tenant. They keep no state."""
 
-import json
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import date, datetime
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from typer import Argument, Exit, Option, Typer
+from typer import Argument, Option, Typer
 
 from inbound.cli.options import Options, with_options
+from inbound.cli.query_output import Output, pairs_of
 from inbound.errors import LookupFailed, UsageError
-from inbound.text import plural, printable
+from inbound.text import printable
 
 if TYPE_CHECKING:
     from inbound.settings.config import Config
     from inbound.workday.tenant import Session
 
-type Row = Mapping[str, Any]
 
 app = Typer(no_args_is_help=True, rich_markup_mode=None, help="Read from Workday: wql, raas, soap.")
 
@@ -73,7 +71,7 @@ def wql(
     lists = sum(map(bool, (sources, fields, filters)))
     if lists + stdin > 1 or not (lists or query.strip()):
         raise UsageError("Give a query, or one of --sources, --fields and --filters")
-    output = _Output(options, csv, path, limit, pass_through, errors)
+    output = Output(options, csv, path, limit, pass_through, errors)
     with _session(options) as (session, config):
         if sources:
             output.show(reads.data_sources(session, query))
@@ -126,7 +124,7 @@ def raas(
         raise UsageError(f"--timeout: {error}") from None
     if not isinstance(wait, float) or not 0 < wait <= 86400:
         raise UsageError("--timeout must be more than 0, and at most a day")
-    output, prompts = _Output(options, csv, path, limit), _pairs("--prompt", prompt)
+    output, prompts = Output(options, csv, path, limit), pairs_of("--prompt", prompt)
     with _session(options) as (session, _):
         output.show(client.rows(session, report, format, prompts, wait, rows))
 
@@ -194,7 +192,7 @@ def soap(
     effective = as_of and _moment(as_of)[:10]
     entered = as_of_entry and _moment(as_of_entry)
     read = reads.Read(service, operation, groups, criteria, page_size, effective, entered, pool)
-    output = _Output(options, csv, path, limit, pass_through, errors)
+    output = Output(options, csv, path, limit, pass_through, errors)
     with _session(options) as (session, _):
         if has_ids:
             thing = re.sub("ies$", "y", operation.removeprefix("Get_")).removesuffix("s")
@@ -236,17 +234,6 @@ def _ids(stdin: bool, given: Sequence[str] | None = None) -> list[str]:
         raise UsageError("Standard input must be text in UTF-8, with one ID a line") from None
 
 
-def _pairs(option: str, given: Sequence[str] | None) -> dict[str, str]:
-    pairs = {
-        name: value
-        for name, is_pair, value in (g.partition("=") for g in given or ())
-        if name and is_pair
-    }
-    if len(pairs) < len(given or ()):
-        raise UsageError(f"Write each {option} as NAME=VALUE, with a name of its own")
-    return pairs
-
-
 def _moment(text: str, *, is_end: bool = False) -> str:
     """Local time, unless it has an offset. A date that ends a range counts whole."""
     try:
@@ -266,107 +253,3 @@ def _log_range(kind: str, start: str | None, end: str | None) -> list[str]:
     name = f"Transaction_Log_Criteria_Data/Transaction_Date_Range_Data/{kind}"
     through = _moment(end or datetime.now().isoformat(), is_end=True)
     return [f"{name}_From={_moment(start)}", f"{name}_Through={through}"]
-
-
-@dataclass
-class _Output:
-    options: Options
-    csv: bool
-    path: Sequence[str] | None
-    limit: int | None
-    pass_through: bool = False
-    errors: Path | None = None
-
-    def __post_init__(self) -> None:
-        from inbound.lookups.paths import compiled
-
-        if self.csv and self.options.json:
-            raise UsageError("Choose --csv or --json, not both")
-        self._paths = _pairs("--path", self.path)
-        for path in self._paths.values():
-            try:
-                compiled(path)
-            except ValueError as error:
-                raise UsageError(f"--path {path!r} is {error}") from None
-        self._unmatched: list[str] = []
-
-    def matching[T](
-        self,
-        ids: Sequence[str],
-        found: Iterable[T],
-        id_of: Callable[[T], str],
-        comparable: Callable[[str], str],
-    ) -> Iterator[T]:
-        """Passes `found` on, and at its end notes the IDs that none of it had."""
-        if self.limit:
-            raise UsageError("--limit would hide which IDs match nothing. Give fewer IDs instead")
-        seen = set()
-        for each in found:
-            if not (value := id_of(each)):
-                raise UsageError("A result does not show the ID that it matches. Ask for that too")
-            seen.add(value)
-            yield each
-        self._unmatched += (value for value in ids if comparable(value) not in seen)
-
-    def show(self, rows: Iterable[Row]) -> None:
-        from inbound.lookups.paths import with_paths
-
-        rows = islice(rows, self.limit)
-        if paths := self._paths:
-            rows = ({name: row.get(name) for name in paths} for row in with_paths(rows, paths))
-        if self.pass_through:
-            rows = chain(rows, ({"unmatched": value} for value in self._unmatched))
-        with ExitStack() as stack:
-            try:  # before the first request, and for appending, so that a failure costs nothing
-                file = self.errors and stack.enter_context(
-                    self.errors.open("a", encoding="utf-8", errors="surrogateescape")
-                )
-            except OSError as error:
-                raise UsageError(f"Cannot write to {self.errors}: {error.strerror}") from None
-            self._print(rows)
-            if file:
-                if self.errors and self.errors.is_file():
-                    file.truncate(0)
-                file.writelines(f"{value}\n" for value in self._unmatched)
-        if self._unmatched and not (self.errors or self.pass_through):
-            some = printable(", ".join(self._unmatched[:10]))
-            print(
-                f"inbound: {plural(len(self._unmatched), 'ID')} matched nothing: {some}. "
-                "To keep them all, add --errors FILE or --pass-through.",
-                file=sys.stderr,
-            )
-            raise Exit(3)
-
-    def _print(self, rows: Iterable[Row]) -> None:
-        from tempfile import SpooledTemporaryFile
-
-        if self.options.json:
-            sys.stdout.writelines(f"{json.dumps(row)}\n" for row in rows)
-            sys.stdout.flush()
-            return
-        # Workday leaves empty fields out, so the columns are known only after the last row.
-        header: dict[str, object] = {}
-        with SpooledTemporaryFile(4 << 20, "w+", encoding="ascii") as spool:
-            for row in rows:
-                flat = dict(_cells(row))
-                header |= flat
-                spool.write(f"{json.dumps(flat)}\n")
-            spool.seek(0)
-            cells = ([*map(json.loads(line).get, header)] for line in spool)
-            if not self.csv:
-                from inbound.reports.terminal import table
-
-                table(list(header), cells, "No rows.")
-            elif header:
-                from inbound.reports.spreadsheet import write_csv
-
-                write_csv(sys.stdout, header, cells)
-
-
-def _cells(row: Row, parent: str = "") -> Iterator[tuple[str, str | None]]:
-    for name, value in row.items():
-        if isinstance(value, Mapping):
-            yield from _cells(value, f"{parent}{name}.")
-        else:
-            is_plain = value is None or isinstance(value, str)
-            yield parent + name, value if is_plain else json.dumps(value, ensure_ascii=False)

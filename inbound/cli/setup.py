@@ -32,7 +32,7 @@ def demo(
         status = run_events(options, [(feed, Order.run(feed, wait=True)) for feed in feeds])
     if status in (1, 2):
         raise Exit(status)
-    command = f"{_own_name()} --config {shlex.quote(str(options.config))}"
+    command = f"{own_name()} --config {shlex.quote(str(options.config))}"
     print(
         f"\nSome samples are bad on purpose. The good ones are in {folder / 'delivered'}. Try:\n"
         f"  {command} show 1\n"
@@ -42,7 +42,7 @@ def demo(
     )
 
 
-def _own_name() -> str:
+def own_name() -> str:
     """The command as the user can type it: from a checkout it is not on PATH."""
     import os
     import shutil

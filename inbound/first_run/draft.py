@@ -74,9 +74,8 @@ def _table(name: str, values: Table, notes: Mapping[str, str]) -> str:
 
 
 def _escaped(secret: str) -> str:
-    """dotenv expands `${` in any quotes. `${:-$}` has no name, so it gives its default, `$`."""
     escapes = {"\\": r"\\", '"': r"\"", "\n": r"\n", "\r": r"\r"}
-    return secret.translate(str.maketrans(escapes)).replace("${", "${:-$}{")
+    return secret.translate(str.maketrans(escapes))
 
 
 def require_room(config: Path) -> None:

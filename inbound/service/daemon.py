@@ -1,6 +1,6 @@
 """`inbound watch`: every feed in one process, until SIGTERM."""
 
-import queue
+import os
 import signal
 import threading
 import time
@@ -17,6 +17,20 @@ from inbound.settings.config import Config
 from inbound.wiring import Site
 
 _HOUSEKEEPING = 5
+
+
+class Signals:
+    """Through a pipe, since a signal that lands on another thread does not wake the main one."""
+
+    def __init__(self) -> None:
+        self._heard, told = os.pipe()
+        os.set_blocking(told, False)
+        signal.set_wakeup_fd(told)
+        for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: None)
+
+    def next(self) -> int:
+        return os.read(self._heard, 1)[0]
 
 
 class Shift:
@@ -62,14 +76,12 @@ class Daemon:
         self._metrics = Metrics(lambda: self._shifts[-1].site, self._problems)
 
     def run(self) -> None:
-        signals: queue.SimpleQueue[int] = queue.SimpleQueue()
-        for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda number, _: signals.put(number))
+        signals = Signals()
         self._shifts.append(first := self._shift(self._load()))
         listen = first.site.config.listen
         with self._metrics.serve(listen) if listen else nullcontext():
             self._start(first)
-            while (received := signals.get()) == signal.SIGHUP:
+            while (received := signals.next()) == signal.SIGHUP:
                 self._reload()
             signal.signal(received, signal.SIG_DFL)  # a second one ends the process
             self._log.info("Stopping. Uploads in flight are finished first.")

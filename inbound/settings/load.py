@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from dotenv import dotenv_values
 from pydantic import ValidationError
 from pydantic_settings import (
     DotEnvSettingsSource,
@@ -64,11 +65,18 @@ def _with_launch_params(tree: Tree, given: object) -> Tree:
     return _merged(tree, {"feeds": {name: {"params": given} for name in feeds}})
 
 
+class _LiteralDotEnv(DotEnvSettingsSource):
+    """A password may contain `${`, which dotenv would expand in any quotes."""
+
+    def _read_env_file(self, file_path: Path) -> Mapping[str, str | None]:
+        values = dotenv_values(file_path, encoding="utf-8-sig", interpolate=False)
+        return {name.lower(): value for name, value in values.items() if value}
+
+
 def _secrets(path: Path, folder: object) -> list[Tree]:
-    dotenv = DotEnvSettingsSource(
+    dotenv = _LiteralDotEnv(
         Config,
         env_file=path.with_suffix(".env"),
-        env_file_encoding="utf-8-sig",
         dotenv_filtering="only_existing",
     )
     if not isinstance(folder, str):
