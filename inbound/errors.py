@@ -3,6 +3,9 @@
 Each message names the cause and the next step, and is shown as it is, with no traceback.
 """
 
+import os
+from pathlib import Path
+
 
 class InboundError(Exception):
     """The work could not go on. Documents stay pending."""
@@ -33,6 +36,13 @@ class StateError(InboundError):
 
 
 def state_error(place: object, error: OSError) -> StateError:
+    if isinstance(error, FileExistsError | NotADirectoryError):
+        path = Path(str(place))
+        for file in filter(os.path.isfile, (path, *path.parents)):
+            return StateError(
+                f"Cannot write to {place}: {file} is a file, where a folder is needed. "
+                "Correct `state_dir`, or move that file."
+            )
     return StateError(
         f"Cannot write to {place}: {error.strerror}. Check the disk's free space and the "
         "folder's owner, then run again. Nothing was lost."

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from inbound.counts import Summary
 from inbound.ledger import facts, queries
 from inbound.reasons import Outcome
+from inbound.reports import contents
 from inbound.schedule import Interval, last_pickup, schedule_of
 from inbound.wiring import Site
 
@@ -14,6 +15,7 @@ from inbound.wiring import Site
 class Standing:
     feed: str
     last_event: Summary | None
+    failure: str | None  # why the last event failed
     is_watched: bool  # a daemon is running it
     next_pickup: float | None  # by its schedule
     pending: int
@@ -28,9 +30,11 @@ def standing(site: Site, feed: str) -> Standing:
         schedule, now = schedule_of(settings.schedule, settings.timezone), time.time()
         last = facts.recall(ledger, last_pickup(feed))
         due = max(now, schedule.next_after(last or (0 if isinstance(schedule, Interval) else now)))
+    event = next(iter(queries.events(ledger, feed, 1)), None)
     return Standing(
         feed,
-        next(iter(queries.events(ledger, feed, 1)), None),
+        event,
+        contents.failure(ledger, event) if event else None,
         site.is_watched(feed),
         due,
         queries.backlog(ledger, feed, Outcome.PENDING).documents,

@@ -6,9 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 from inbound.model import Fate
 from inbound.reasons import Reason
+from inbound.text import plural
 
 if TYPE_CHECKING:
     from jinja2 import Environment
+
+
+_MOST_KEYS_SHOWN = 8
 
 
 class TemplateError(ValueError):
@@ -134,6 +138,11 @@ class Map:
     def __init__(self, name: str, entries: Mapping[str, str]) -> None:
         self._name = name
         self._entries = {key.casefold(): value for key, value in entries.items()}
+        # The message goes to logs and reports, where a long table does not belong.
+        is_short = 0 < len(entries) <= _MOST_KEYS_SHOWN
+        self._has = (
+            ", ".join(f"'{key}'" for key in entries) if is_short else plural(len(entries), "key")
+        )
 
     def __contains__(self, value: object) -> bool:
         return str(value).casefold() in self._entries
@@ -141,5 +150,8 @@ class Map:
     def __getitem__(self, value: object) -> str:
         found = self._entries.get(str(value).casefold(), self._entries.get("default"))
         if found is None:
-            raise NoEntry(f"the map `{self._name}` has no entry for '{value}', and no default")
+            raise NoEntry(
+                f"the map `{self._name}` has no entry for '{value}', and no default. "
+                f"It has {self._has}"
+            )
         return found

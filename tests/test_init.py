@@ -73,6 +73,21 @@ def test_someone_with_no_tenant_gets_a_config_that_delivers(form):
     )
 
 
+def test_the_closing_words_say_that_the_workday_sign_in_is_untested(monkeypatch):
+    drop("HR_{id}_Payslip.pdf")
+    assert "untested" not in inbound(*LOCAL, "--yes").out
+    for key in ("CLIENT_SECRET", "REFRESH_TOKEN"):
+        monkeypatch.setenv(f"INBOUND_WORKDAY__{key}", "wrong")
+    monkeypatch.setenv("INBOUND_LAUNCHER", "scripts/inbound")
+    workday = ("--workday-url", "127.0.0.1", "--tenant", "acme", "--client-id", "id")
+
+    said = inbound(*LOCAL[:-2], *workday, "--category", "PAYSLIP", "-y", "-c", "hr.toml").out
+
+    assert "untested until you run `check`" in said
+    assert "refresh token in hr.env" in said
+    assert "  scripts/inbound --config hr.toml check" in said
+
+
 def test_a_baseline_keeps_the_files_now_there_from_being_delivered():
     drop("{id}.pdf")
 

@@ -61,6 +61,21 @@ def test_status_gives_the_last_event_the_next_pickup_and_the_backlog(office):
     assert "1 name_mismatch" in office("status").out
 
 
+def test_status_gives_the_cause_of_a_failed_pickup(sftp_office):
+    trusted = sftp_office.source["host_keys"]
+    sftp_office.source["host_keys"] = ["SHA256:" + "A" * 43]
+    sftp_office.run()
+
+    said = sftp_office("status").out
+
+    assert "failed: nothing was picked up" in said
+    assert "not the expected" in said
+    assert "inbound.toml show 1\n" in said
+    sftp_office.source["host_keys"] = trusted
+    sftp_office.run()
+    assert "cause" not in sftp_office("status").out
+
+
 def test_export_writes_a_parts_own_pages_privately_and_never_overwrites(office, tmp_path):
     office.feed |= {"pattern": "All.pdf", "split": True, "outputs": [{"format": "text"}]}
     office.drop("All.pdf", whole := pdf([page(21001), page(90001)]))

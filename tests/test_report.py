@@ -1,14 +1,20 @@
 """`inbound report`, with its HTML read by a real Chromium."""
 
 import csv
+import html
 import io
 import json
 import random
+import re
 import shlex
+import shutil
 import sqlite3
+import subprocess
+import sys
 import tracemalloc
 from contextlib import closing
 from itertools import pairwise
+from pathlib import Path
 
 import pypdfium2
 import pytest
@@ -146,8 +152,73 @@ def test_a_run_that_failed_says_why(office, read):
     office.source["folders"] = [str(office.folder / "nowhere")]
     assert office.run().status == 1
     tab = read()
-    assert "The run failed" in tab.inner_text("header")
+    assert tab.inner_text("h1") == "The pickup failed"
+    assert "nowhere" in tab.inner_text("header")
     assert "nowhere" in tab.inner_text("#notices")
+    assert "accounted for" not in tab.inner_text("header")
+    at_source = tab.locator("figure").first.inner_text()
+    assert "could not be listed" in at_source
+    assert "0" not in at_source
+
+
+def test_a_later_event_leads_to_what_still_waits(office, read, monkeypatch):
+    monkeypatch.chdir(office.folder)
+    office.run()
+    assert not read().locator("#backlog").count()
+    office.run()
+    tab = read()
+    assert "2 earlier documents still wait for a person" in tab.inner_text("header")
+    assert "but 2 earlier documents do" in tab.inner_text("#attention")
+    assert sorted(tab.locator("#backlog small").all_inner_texts()) == [
+        "name_mismatch",
+        "no_such_worker",
+    ]
+    assert len(inbound(*pasted(tab, "backlog", "documents"), "--json").records) == 2
+    assert "event 1 " in inbound(*pasted(tab, "backlog", "report")).out
+
+    office("retry", 4)
+    office("assign", 5, 21004, "--yes")
+    tab = read()
+    assert "1 earlier document still waits" in tab.inner_text("header")
+    assert pasted(tab, "backlog", "report")[-1] == "3"
+    assert "does not look at the source" in tab.inner_text("#balance")
+    assert "1 other document still waits" in read(2).inner_text("header")
+
+
+def test_assign_asks_for_the_fields_that_the_name_lacks_and_no_others(office, read):
+    office.config["maps"] = {"category": {"Payslip": "PAYSLIP"}}
+    office.feed["deliver"] |= {
+        "category": "{{ maps.category[type] }}",
+        "comment": "{{ id }} {{ category }} {{ worker.name }}",
+    }
+    office.run()
+    tab = read()
+    assert pasted(tab, "no_such_worker", "assign")[3:] == ["4", "WORKER_ID"]
+    words = pasted(tab, "name_mismatch", "assign")
+    assert words[3:] == ["5", "WORKER_ID", "--field", "type=TYPE"]
+    filled = {"WORKER_ID": "21004", "type=TYPE": "type=Payslip"}
+    assert inbound(*(filled.get(word, word) for word in words), "--yes").status == 0
+
+
+def test_commands_from_the_checkouts_script_paste_into_any_folder(office, tmp_path):
+    def shell(line, folder):
+        return subprocess.check_output(line, shell=True, cwd=folder, text=True)
+
+    checkout, root = tmp_path / "my checkout", Path(__file__).parents[1]
+    (checkout / "scripts").mkdir(parents=True)
+    (checkout / ".venv/bin").mkdir(parents=True)
+    shutil.copy(root / "scripts/inbound", checkout / "scripts")
+    (checkout / "scripts/venv").symlink_to(shutil.which("true"))
+    (checkout / ".venv/bin/inbound").symlink_to(Path(sys.executable).with_name("inbound"))
+    office.run()
+    start = f"scripts/inbound --config {shlex.quote(str(office.path))}"
+
+    (line,) = re.findall(r"<code>([^<]* dismiss 4 [^<]*)", shell(f"{start} report -o -", checkout))
+    shell(html.unescape(line), "/")
+
+    assert office.fates()["HR_99999_Payslip.pdf"] == "by_person"
+    (line,) = re.findall(r"^see +(scripts/inbound .*)", shell(f"{start} status", checkout), re.M)
+    assert "scan.pdf" in shell(line, checkout)
 
 
 def test_those_who_got_no_file_are_listed(office, read):

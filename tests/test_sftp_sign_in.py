@@ -111,7 +111,8 @@ def test_a_key_with_a_passphrase(sshd, reaches, tmp_path, kind, options):
 def test_unusable_settings_are_usage_errors(sshd, reaches, tmp_path):
     for changes, cause in [
         ({"key_file": tmp_path / "gone"}, "No such file"),
-        ({"key_file": f"{sshd.key_file}.pub"}, "not a private"),
+        ({"key_file": f"{sshd.key_file}.pub"}, "this is the public key"),
+        ({"key_file": __file__}, "not a private"),
         ({"key_file": None}, "no way to sign in"),
         ({"known_hosts": tmp_path / "gone"}, "known_hosts"),
     ]:

@@ -10,6 +10,7 @@ from inbound.content import plain_name
 from inbound.errors import InboundError
 from inbound.model import Entry, Fate, path_text
 from inbound.naming import NameReader
+from inbound.reasons import Reason
 from inbound.secrecy import mask_numbers
 from inbound.settings.source import LocalSettings, SftpSettings
 from inbound.sources.local import LocalSource
@@ -24,6 +25,10 @@ from inbound.wiring import Feed
 
 # What is left of an SFTP source's settings without these says how it signs in.
 _NOT_OF_SIGN_IN = {*LocalSettings.model_fields, "timeout"}
+_FIXES: dict[Reason | None, str] = {
+    Reason.INVALID_ID: "widen `id_format`",
+    Reason.AMBIGUOUS_NAME: "narrow `id_format`",
+}
 
 
 class Sources:
@@ -90,7 +95,7 @@ def _names(feed: Feed, entries: list[Entry]) -> Finding:
         return not_checked("The IDs come from a manifest, which only a run opens")
     shown = mask_numbers if settings.secret_fields() else str
     markers = Markers(source.done_file) if source.done_file else None
-    chosen = select(entries, source, markers, feed.name, None)
+    chosen = select(entries, source, markers, feed.name, None, shown)
     paths = [path_text(each.path) for each in chosen.new + chosen.oversize]
     if entries and not paths:
         return warning(
@@ -114,4 +119,5 @@ def _names(feed: Feed, entries: list[Entry]) -> Finding:
         return ok(f"{example}. A manifest must list such files")
     if len(unread) == len(paths):
         return failed(f"{example}. Correct `{key}` or `id_format`")
-    return warning(f"{example}. A run rejects such files: widen `{key}`, or `exclude` them")
+    fix = _FIXES.get(unread[0][1].reason, f"widen `{key}`")
+    return warning(f"{example}. A run rejects such files: {fix}, or `exclude` them")

@@ -1,7 +1,5 @@
 """The command that writes a first config."""
 
-import os
-import shlex
 import signal
 import sys
 from pathlib import Path
@@ -10,7 +8,7 @@ from typing import Annotated, Any
 from typer import Exit, Option
 
 from inbound.cli.options import Options
-from inbound.cli.setup import own_name
+from inbound.cli.setup import own_command, shortest
 from inbound.errors import InboundError, UsageError
 
 
@@ -92,7 +90,7 @@ def init(
         raise Exit(130) from None
     finally:
         signal.signal(signal.SIGTERM, before)
-    _show_next_steps(options, config)
+    _show_next_steps(options, config, uses_workday=bool(draft.workday))
 
 
 def _take_baseline(options: Options, feed: str) -> None:
@@ -105,19 +103,22 @@ def _take_baseline(options: Options, feed: str) -> None:
             raise InboundError("The baseline failed, so no config was written") from None
 
 
-def _show_next_steps(options: Options, config: Path) -> None:
-    from inbound.settings.load import config_path
+def _show_next_steps(options: Options, config: Path, *, uses_workday: bool) -> None:
     from inbound.text import printable
 
     if options.quiet:
         return
-    path = Path(min(str(config), os.path.relpath(config), key=len))
-    command = own_name()
-    if config != config_path():
-        command += f" --config {shlex.quote(str(path))}"
+    path, command = Path(shortest(config)), own_command(options)
+    secrets = path.with_suffix(".env")
+    untested = (
+        "The Workday sign-in is untested until you run `check`. If it fails, correct the client",
+        f"secret or the refresh token in {secrets}, or the URL, tenant or client ID in {path}.",
+    )
     lines = (
         "",
-        f"Wrote {path}, and {path.with_suffix('.env')} for secrets, which only you can read. Next:",
+        f"Wrote {path}, and {secrets} for secrets, which only you can read.",
+        *(untested if uses_workday else ()),
+        "Next:",
         f"  {command} check   # test each connection",
         f"  {command} plan    # see what a run would do",
         f"  {command} run     # deliver the files",

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from inbound.cli.options import FeedNames, Options
+from inbound.cli.setup import own_command, own_name
 from inbound.errors import UsageError
 from inbound.text import duration, plural
 
@@ -30,10 +31,10 @@ def status(options: Options, feeds: FeedNames = None) -> None:
         return
     for place, each in enumerate(standings):
         print("\n" * bool(place), end="")
-        terminal.fields(_in_words(each))
+        terminal.fields(_in_words(each, own_command(options)))
 
 
-def _in_words(feed: Standing) -> dict[str, str]:
+def _in_words(feed: Standing, command: str) -> dict[str, str]:
     from inbound.reports.terminal import documents_of, local_time
 
     last = "none yet"
@@ -42,11 +43,11 @@ def _in_words(feed: Standing) -> dict[str, str]:
             f"{event.event} at {local_time(event.started)}, {event.status}: {documents_of(event)}"
         )
     if feed.next_pickup:
-        pickup = local_time(feed.next_pickup) + " (if `inbound watch` is running by then)" * (
+        pickup = local_time(feed.next_pickup) + f" (if `{own_name()} watch` is running by then)" * (
             not feed.is_watched
         )
     else:
-        pickup = "as files arrive" if feed.is_watched else "the next `inbound run`"
+        pickup = "as files arrive" if feed.is_watched else f"the next `{own_name()} run`"
     waiting = "nothing"
     if feed.backlog.oldest:
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in feed.reasons.items())
@@ -54,10 +55,12 @@ def _in_words(feed: Standing) -> dict[str, str]:
     return {
         "feed": feed.feed,
         "last event": last,
+        "cause": feed.failure or "",
+        "details": f"{command} show {event.event}" if event and feed.failure else "",
         "next pickup": pickup,
         "pending": plural(feed.pending, "document") if feed.pending else "",
         "for a person": waiting,
-        "see": f"inbound documents --feed {feed.feed} --attention" if feed.reasons else "",
+        "see": f"{command} documents --feed {feed.feed} --attention" if feed.reasons else "",
     }
 
 

@@ -12,6 +12,7 @@ from typing import Annotated, TextIO
 from typer import Option
 
 from inbound.cli.options import EventNumber, Options
+from inbound.cli.setup import own_name
 from inbound.errors import UsageError
 from inbound.text import printable
 
@@ -56,9 +57,8 @@ def report(
         encoding = "utf-8-sig" if kind is Format.CSV else "utf-8"
         with _stdout() if to_stdout else _whole(path, encoding) as file:
             if kind is Format.HTML:
-                feed = site.config.feeds.get(summary.feed)
-                expects = bool(feed and feed.lookup.expect)
-                page.write_html(file, site.ledger, summary, config_path(options.config), expects)
+                program = own_name(anywhere=True)
+                page.write_html(file, site, summary, program, config_path(options.config))
             else:
                 write = exports.write_csv if kind is Format.CSV else exports.write_json
                 write(file, site.ledger, summary)

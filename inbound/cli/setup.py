@@ -1,5 +1,6 @@
 """Commands for getting started."""
 
+import os
 import shlex
 import sys
 from pathlib import Path
@@ -42,10 +43,28 @@ def demo(
     )
 
 
-def own_name() -> str:
-    """The command as the user can type it: from a checkout it is not on PATH."""
-    import os
+def own_name(*, anywhere: bool = False) -> str:
+    """The command as the user can type it, in this folder or `anywhere`. It may not be on PATH."""
     import shutil
 
-    shortest = min(sys.argv[0], os.path.relpath(sys.argv[0]), key=len)
-    return "inbound" if shutil.which("inbound") else shlex.quote(shortest)
+    started = os.environ.get("INBOUND_LAUNCHER") or sys.argv[0]
+    if started.endswith("__main__.py"):
+        return f"{shlex.quote(sys.executable)} -m inbound"
+    on_path = shutil.which("inbound")
+    if started == "inbound" or (on_path and os.path.realpath(on_path) == os.path.realpath(started)):
+        return "inbound"
+    path = os.path.abspath(started) if anywhere else shortest(started)
+    return shlex.quote(path if "/" in path else f"./{path}")
+
+
+def own_command(options: Options) -> str:
+    """`own_name`, with the config unless it would be found anyway."""
+    from inbound.settings.load import config_path
+
+    config = config_path(options.config)
+    which = "" if config == config_path() else f" --config {shlex.quote(shortest(config))}"
+    return own_name() + which
+
+
+def shortest(path: str | Path) -> str:
+    return min(os.path.abspath(path), os.path.relpath(path), key=len)

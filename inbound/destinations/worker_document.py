@@ -9,6 +9,7 @@ from inbound.destinations.labels import Labeller
 from inbound.model import Delivery, Document, Fate, Label, Worker
 from inbound.reasons import Reason
 from inbound.settings.deliver import WorkerDocumentSettings
+from inbound.text import sentence
 from inbound.workday import soap
 from inbound.workday.replies import Refusal
 from inbound.workday.soap import WD, Element
@@ -133,5 +134,6 @@ def _particular(error: Unanswered | Refusal) -> Refused | Unknown | None:
     if "already exists" in said:
         return Unknown(said, exists=True)
     if re.search(r"document.category", f"{error} {error.where}", re.IGNORECASE):
-        return Refused(Fate(Reason.UNKNOWN_CATEGORY, said), Reach.CATEGORY)
+        fix = "Check `deliver.category`, its map if it has one, and `category_type`"
+        return Refused(Fate(Reason.UNKNOWN_CATEGORY, f"{sentence(said)} {fix}"), Reach.CATEGORY)
     return None

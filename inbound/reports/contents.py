@@ -1,5 +1,6 @@
 """What a report reads from the ledger: an event as it ended, beside how things stand today."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -8,7 +9,8 @@ from sqlalchemy import ColumnElement, Row, Select, case, func, or_, select
 from inbound.counts import Summary
 from inbound.ledger import queries, tables
 from inbound.ledger.database import Ledger
-from inbound.model import Level
+from inbound.ledger.queue import unsettled
+from inbound.model import Level, Status
 from inbound.reasons import UNSETTLED, Outcome, Reason
 
 _today, _then, _said = tables.documents.c, tables.event_documents.c, tables.messages.c
@@ -31,6 +33,13 @@ class Group(NamedTuple):
     open: int
     unchanged: int  # still open for this same reason
     first: list[Row[Any]]
+
+
+class Backlog(NamedTuple):
+    """The documents of the feed's other events that wait for a person today."""
+
+    reasons: Counter[str]
+    events: Counter[int]  # by the last event that handled each, whose report has its commands
 
 
 def _of(event: int, *columns: ColumnElement[Any]) -> Select[*tuple[Any, ...]]:
@@ -76,6 +85,28 @@ def groups(ledger: Ledger, event: int, most: int) -> list[Group]:
         first = list(queries.rows(ledger, members))
         found.append(Group(Reason(row.why), row.total, row.open, row.unchanged, first))
     return sorted(found, key=lambda group: (-group.open, group.first[0].id))
+
+
+def backlog(ledger: Ledger, event: Summary) -> Backlog:
+    its_events = _then.document_id == _today.id
+    last = select(func.max(_then.event_id)).where(its_events).scalar_subquery()
+    in_this = select(_then.document_id).where(its_events, _then.event_id == event.event).exists()
+    query = select(_today.reason, last.label("last"), func.count().label("n"))
+    query = query.where(unsettled(event.feed), ~in_this).group_by(_today.reason, "last")
+    found = Backlog(Counter(), Counter())
+    for row in queries.rows(ledger, query):
+        found.reasons[row.reason] += row.n
+        found.events[row.last] += row.n
+    return found
+
+
+def failure(ledger: Ledger, event: Summary) -> str | None:
+    """The message that says why the event failed, if it did."""
+    if event.status is not Status.FAILED:
+        return None
+    which = (_said.event_id == event.event, tables.TO_HEED, _said.level == Level.CRITICAL)
+    query = select(_said.text).where(*which).order_by(_said.id).limit(1)
+    return next((str(row.text) for row in list(queries.rows(ledger, query))), None)
 
 
 def notices(ledger: Ledger, event: int, most: int) -> tuple[int, list[Row[Any]]]:

@@ -19,28 +19,39 @@ from inbound.counts import OUTCOMES, SUMS, Summary, sums
 from inbound.ledger.database import Ledger
 from inbound.reasons import Reason
 from inbound.reports import charts, contents, wording
+from inbound.reports.lacking import lacking_fields
 from inbound.text import plural, printable
+from inbound.wiring import Site
 
 MAX_ROWS = 100_000
 MAX_IN_GROUP = 10
 MAX_NOTICES = 50
 MAX_ABSENTEES = 500
 MAX_EVENTS = 12
+MAX_BACKLOG_EVENTS = 3
 
 
-def write_html(file: TextIO, ledger: Ledger, event: Summary, config: Path, expects: bool) -> None:
+def write_html(file: TextIO, site: Site, event: Summary, program: str, config: Path) -> None:
+    """The commands to paste begin with `program` and name `config`."""
+    ledger, feed = site.ledger, site.config.feeds.get(event.feed)
+    total = sum(event.counts[term] for term in OUTCOMES)
     number, folder = event.event, contents.common_folder(ledger, event.event)
     assets = files(__package__) / "assets"
     style, script = ((assets / f"report.{kind}").read_text("utf-8") for kind in ("css", "js"))
     page = _environment().get_template("report.html")
     stream = page.generate(
         event=event,
-        total=sum(event.counts[term] for term in OUTCOMES),
+        total=total,
+        headline=wording.headline(event, total),
+        failure=contents.failure(ledger, event),
+        unlisted=wording.unlisted(event),
+        backlog=contents.backlog(ledger, event),
+        max_backlog_events=MAX_BACKLOG_EVENTS,
         sums=[(*sides, holds) for sides, (holds, _) in zip(SUMS, sums(event.counts), strict=True)],
         fan=partial(charts.fan, event.counts),
         groups=contents.groups(ledger, number, MAX_IN_GROUP),
         notices=contents.notices(ledger, number, MAX_NOTICES),
-        expects=expects,
+        expects=bool(feed and feed.lookup.expect),
         absent=contents.absent_count(event),
         absentees=list(contents.absentees(ledger, number, MAX_ABSENTEES)),
         bars=charts.bars(contents.recent(ledger, event, MAX_EVENTS)),
@@ -49,8 +60,8 @@ def write_html(file: TextIO, ledger: Ledger, event: Summary, config: Path, expec
         folder=printable(folder),
         name=partial(_name, folder),
         since=_since,
-        command=partial(wording.command, config),
-        remedies=partial(wording.remedies, event),
+        command=partial(wording.command, program, config),
+        remedies=partial(wording.remedies, event, partial(lacking_fields, site)),
         terms=wording.TERMS,
         titles={reason: wording.title(reason) for reason in Reason},
         made=time.time(),

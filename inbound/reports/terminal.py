@@ -13,6 +13,7 @@ from rich.cells import cell_len
 
 from inbound.counts import OUTCOMES, SUMS, Counts, Summary
 from inbound.ledger.event import Event
+from inbound.model import Status
 from inbound.text import backlog_in_words, confirmed_in_words, printable
 
 _SHORT = 24
@@ -77,7 +78,8 @@ def tallies(counts: Counts, terms: Iterable[str]) -> str:
 
 
 def documents_of(event: Summary) -> str:
-    return tallies(event.counts, (*OUTCOMES, "unreadable", "waiting")) or "nothing new"
+    none = "nothing was picked up" if event.status is Status.FAILED else "nothing new"
+    return tallies(event.counts, (*OUTCOMES, "unreadable", "waiting")) or none
 
 
 def summary(event: Summary) -> None:

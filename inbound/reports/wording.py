@@ -1,12 +1,14 @@
 """Counts and reasons in a reader's words, and the commands that settle documents."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from inbound.counts import Summary
+from inbound.model import Status
 from inbound.reasons import Outcome, Reason
 from inbound.reports.contents import Group, has_changed
+from inbound.text import plural
 
 # Each term's words, and its tone in the style sheet.
 TERMS = {
@@ -92,11 +94,35 @@ def title(reason: str) -> str:
     return _TITLES.get(reason) or reason.replace("_", " ").capitalize()
 
 
-def command(config: Path, *words: object) -> str:
-    return shlex.join(map(str, ("inbound", "--config", config, *words)))
+def headline(event: Summary, total: int) -> str:
+    delivered = f"{event.counts['delivered']:,} of {plural(total, 'document')} delivered"
+    if event.status is not Status.FAILED:
+        return delivered if total else "No new documents"
+    failed = "The pickup failed" if event.notes.get("source_failed") else "The run failed"
+    return f"{failed}: {delivered}" if total else failed
 
 
-def remedies(event: Summary, group: Group) -> Iterator[tuple[str, tuple[object, ...]]]:
+def unlisted(event: Summary) -> str | None:
+    """Why a count of no files does not mean that the source had none."""
+    if event.counts["listed"]:
+        return None
+    if event.notes.get("source_failed"):
+        return "The source could not be listed, so files may be waiting there."
+    if event.command in ("assign", "retry"):
+        return f"`{event.command}` does not look at the source."
+    if event.status is Status.FAILED:
+        return "The run failed with none counted, so files may be waiting there."
+    return None
+
+
+def command(program: str, config: Path, *words: object) -> str:
+    """`program` is already quoted for the shell."""
+    return f"{program} {shlex.join(map(str, ('--config', config, *words)))}"
+
+
+def remedies(
+    event: Summary, lacking: Callable[[int], list[str]], group: Group
+) -> Iterator[tuple[str, tuple[object, ...]]]:
     """What each command is for, and its words. The reason's next step says which apply."""
     step = group.reason.next_step
     numbers = [row.id for row in group.first if not has_changed(row)]
@@ -117,7 +143,8 @@ def remedies(event: Summary, group: Group) -> Iterator[tuple[str, tuple[object, 
         yield f"Save no. {one} to look at", ("export", one)
     if "`assign`" in step:
         wid = ("--wid", "WID") if "--wid" in step else ()
-        yield f"Give no. {one} to a worker", ("assign", one, "WORKER_ID", *wid)
+        fields = [word for name in lacking(one) for word in ("--field", f"{name}={name.upper()}")]
+        yield f"Give no. {one} to a worker", ("assign", one, "WORKER_ID", *wid, *fields)
     if "`retry`" in step or " raise `" in step:
         yield f"Try {them} again", ("retry", *which)
     yield f"Close {them} undelivered", ("dismiss", *which, "--note", "WHY")

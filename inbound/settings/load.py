@@ -39,8 +39,8 @@ def load(
         written = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except FileNotFoundError:
         raise UsageError(
-            f"There is no config at {path}. Name one with --config or INBOUND_CONFIG, "
-            "or try `inbound demo`."
+            f"There is no config at {path}. Write one with `inbound init`, "
+            "name one with --config or INBOUND_CONFIG, or try `inbound demo`."
         ) from None
     except (OSError, ValueError) as error:
         raise UsageError(f"Cannot read {path} as TOML in UTF-8: {error}") from None

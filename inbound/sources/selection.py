@@ -2,16 +2,20 @@
 
 import fnmatch
 import itertools
+import logging
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+
+import structlog
 
 from inbound.ledger import arrivals
 from inbound.ledger.database import Ledger
 from inbound.model import Entry, path_text
 from inbound.settings.source import SourceSettings
 from inbound.sources.markers import Markers
+from inbound.text import printable
 
 # Hidden files and folders, what operating systems leave behind, and uploads under way.
 _JUNK = re.compile(
@@ -82,8 +86,11 @@ def select(
     markers: Markers | None,
     feed: str,
     ledger: Ledger | None,
+    shown: Callable[[str], str] = str,
 ) -> Selection:
-    """With no ledger, no file is known."""
+    """With no ledger, no file is known. `shown` masks a path for the log."""
+    log = structlog.get_logger().bind(feed=feed)
+    is_verbose = log.is_enabled_for(logging.DEBUG)
     include, exclude = Globs(settings.include), Globs(settings.exclude)
     selection = Selection()
     tally = selection.tally
@@ -92,11 +99,20 @@ def select(
         for entry in entries:
             path = path_text(entry.path)
             junk = is_junk(entry.path[entry.root :].decode(errors="replace"))
-            is_marker = markers and markers.take(entry)
-            if is_marker or junk or not include.match(path) or exclude.match(path):
-                tally["ignored"] += 1
+            if markers and markers.take(entry):
+                why = "it is a `done_file`"
+            elif junk:
+                why = "it has a hidden, junk or temporary name"
+            elif not include.match(path):
+                why = "`include` does not match it"
+            elif exclude.match(path):
+                why = "`exclude` matches it"
             else:
                 wanted.append(entry)
+                continue
+            tally["ignored"] += 1
+            if is_verbose:
+                log.debug(f"Ignored {shown(printable(entry.path))}: {why}.")
         if markers:
             markers.files += wanted
         tally["listed"] += len(entries)

@@ -1,5 +1,6 @@
 """Proving who we are to an SSH server. The password is tried once, so no account gets locked."""
 
+import re
 from pathlib import Path
 
 from cryptography.exceptions import UnsupportedAlgorithm
@@ -17,6 +18,8 @@ from pydantic import SecretStr
 from inbound.errors import SourceError, UsageError
 from inbound.settings.source import SftpSettings
 from inbound.text import printable
+
+_PUBLIC_KEY = re.compile(rb"\s*(?:ssh-|ecdsa-|sk-|-+ ?BEGIN [A-Z0-9 ]*PUBLIC KEY)")
 
 
 class Credentials:
@@ -120,4 +123,9 @@ def _load(path: Path, passphrase: SecretStr | None) -> PKey:
             f"{'`passphrase` is wrong, or ' if secret else ''}it is not a private RSA, ECDSA or "
             "Ed25519 key in OpenSSH's format. PuTTYgen can export a .ppk file to that format"
         )
+        if path.is_file() and _PUBLIC_KEY.match(path.read_bytes()):
+            why = (
+                "this is the public key, which is for the server's owner. Set `key_file` to the "
+                "private key, which usually has the same name without .pub"
+            )
     raise UsageError(f"Cannot use the key {path}: {why}.")
