@@ -113,6 +113,7 @@ class Pickup:
 
     def begin(self, event: Event, triage: Triage, retrieval: Retrieval) -> list[Entry]:
         """List, count and start fetching. Returns the files whose workers are to be looked up."""
+        self._feed.warm_up()
         if triage.manifests:
             self._manifests = FolderManifests(triage.manifests, self._feed.site.store)
         elif "interrupted" in event.notes:
@@ -124,9 +125,8 @@ class Pickup:
                 first = manifests.among(entries)
                 retrieval.start(self.source, first, remember=self.remembers, announce=False)
             entries = manifests.govern(event, entries, self._needs_no_manifest)
-        if entries:
-            triage.inspector.start()
         retrieval.start(self.source, entries, remember=self.remembers)
+        triage.inspector.start(len(entries))
         self._is_listed = True
         # A small `max_files` must not hide that the batch is another company's.
         more = selection.beyond[: max(0, _ENOUGH_TO_JUDGE - len(entries))]

@@ -10,6 +10,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -180,6 +181,11 @@ class Feed:
             if any(join.kind == "wql" for join in self.settings.all_joins()):
                 self.site.config.workday.require_api_client()
 
+    def warm_up(self) -> None:
+        """Load Workday's client in the time that an SFTP server takes to answer."""
+        if self.settings.needs_workday and self.settings.source.kind == "sftp":
+            threading.Thread(target=_load_workday, name="warm-up").start()
+
     @property
     def attempts(self) -> int:
         workday = self.site.config.workday
@@ -236,6 +242,11 @@ class Feed:
 
     def turn(self, *, wait: bool) -> AbstractContextManager[None]:
         return self.site.turn(self.name, wait=wait, stop=self.stop)
+
+
+def _load_workday() -> None:
+    for module in ("httpcore2", "inbound.destinations.worker_document", "inbound.lookups.wql"):
+        import_module(module)
 
 
 def open_source(settings: SourceSettings) -> Source:

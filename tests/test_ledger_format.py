@@ -2,17 +2,17 @@ import sqlite3
 
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from sqlalchemy import create_engine
 
-from inbound.ledger.database import Ledger
+from inbound.ledger.database import migrate
 from inbound.ledger.tables import metadata
 
 
-def test_the_migrations_add_up_to_the_tables(tmp_path):
-    ledger = Ledger.open(tmp_path)
+def test_the_migrations_add_up_to_the_tables():
+    with create_engine("sqlite://").begin() as db:
+        migrate(db)
 
-    with ledger.read() as db:
         assert compare_metadata(MigrationContext.configure(db), metadata) == []
-    ledger.close()
 
 
 def test_a_ledger_from_a_newer_release_is_refused(office):

@@ -1,11 +1,17 @@
 """The `inbound` command. Commands import their work when they run, to keep start-up short."""
 
+import atexit
+import gc
 import io
 import os
 import sys
 
 
 def main() -> None:
+    # Our garbage has few cycles. Looking for them took a tenth of a run, and of the exit most.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+
     from inbound.cli.app import app
     from inbound.errors import InboundError, Stopped
     from inbound.text import sentence

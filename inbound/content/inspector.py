@@ -69,10 +69,10 @@ class Inspector:
     def pids(self) -> list[int]:
         return [worker.process.pid for worker in self._workers]
 
-    def start(self) -> None:
+    def start(self, files: int = _MAX_WORKERS) -> None:
         """Let the workers warm up while the caller does something else."""
         with self._lock:
-            self._hire(self._size)
+            self._hire(min(files, self._size))
 
     def inspect(self, jobs: Sequence[Job]) -> list[Findings]:
         """Findings in the jobs' order. Raises StateError if the fault is ours, not a file's."""

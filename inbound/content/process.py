@@ -72,7 +72,7 @@ class Process:
                 pass_fds=[lifeline],
                 cwd="/",
                 env=_environment(),
-                start_new_session=True,  # out of reach of Ctrl-C from its first instant
+                process_group=0,  # out of reach of Ctrl-C from its first instant
             )
         except OSError as error:
             _close(ours)

@@ -25,7 +25,9 @@ def main() -> None:
     # A service manager signals every process. The parent decides when the work stops.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    os.nice(5)  # a reply from the tenant must not wait for a core
     logging.disable()
+    gc.disable()
     answers = socket.socket(fileno=os.dup(1))
     answers.setblocking(True)
     os.dup2(2, 1)  # a library's stray print goes nowhere
@@ -51,6 +53,7 @@ def main() -> None:
         beat = Heartbeat(report_progress, min(rules.timeout / 20, 1))
         examiner = Examiner(rules, Bench(Path(setup["scratch"]), beat))
         gc.freeze()
+        gc.enable()
         _limit_memory(rules.max_memory)
     except MemoryError:
         answer(trouble="The content check has too little memory. Raise `content.max_memory`.")

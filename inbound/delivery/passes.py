@@ -18,7 +18,7 @@ from inbound.text import plural
 from inbound.triage import Triage
 from inbound.wiring import Feed, Route
 
-_BATCH = 128
+_FIRST_BATCH, _BATCH = 16, 128  # small at first, so that the uploads begin early
 
 
 class _Lane:
@@ -96,13 +96,13 @@ def _triaged(
     feed: Feed, event: Event, triage: Triage, retrieval: Retrieval, doubts: list[Doubt]
 ) -> Iterator[list[Document]]:
     """Settles what triage can, and yields the documents that are ready to send."""
-    after = 0
+    after, most = 0, _FIRST_BATCH
     while not feed.stop.is_set():
-        if not (documents := queue.take(event, after, _BATCH)):
+        if not (documents := queue.take(event, after, most)):
             if retrieval.wait_for_more():
                 continue
             return
-        after = documents[-1].id
+        after, most = documents[-1].id, min(2 * most, _BATCH)
         fresh = _set_intents_aside(documents, doubts)
         triage.decide(fresh)
         if decided := [document for document in documents if document.fate]:

@@ -7,7 +7,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from sqlalchemy import URL, Connection, Engine, StaticPool, create_engine, event, inspect
+from sqlalchemy import (
+    URL,
+    Column,
+    Connection,
+    Engine,
+    MetaData,
+    StaticPool,
+    String,
+    Table,
+    create_engine,
+    event,
+    insert,
+    inspect,
+)
 from sqlalchemy.exc import DBAPIError, IntegrityError, ProgrammingError
 
 from inbound.disk import make_folder
@@ -17,6 +30,7 @@ from inbound.ledger.tables import metadata
 
 FORMAT = "0001"
 _MIGRATIONS = Path(__file__).with_name("migrations")
+_version = Table("alembic_version", MetaData(), Column("version_num", String(32), primary_key=True))
 
 
 class Ledger:
@@ -92,17 +106,26 @@ class Ledger:
             return connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
 
     def _migrate(self) -> None:
-        from alembic import command
-        from alembic.config import Config
-
-        if (self._format() or "") > FORMAT:
+        if ((found := self._format()) or "") > FORMAT:
             raise StateError(f"A newer inbound wrote the ledger at {self._place}. Upgrade inbound.")
         with self.read() as connection:
             connection.exec_driver_sql("PRAGMA journal_mode = WAL")
         with self.write() as connection:
-            config = Config(attributes={"connection": connection})
-            config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
-            command.upgrade(config, FORMAT)
+            if found:
+                migrate(connection)
+            else:  # a test keeps this equal to the migrations, and Alembic is slow to load
+                metadata.create_all(connection)
+                _version.create(connection)
+                connection.execute(insert(_version).values(version_num=FORMAT))
+
+
+def migrate(connection: Connection) -> None:
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
+    command.upgrade(config, FORMAT)
 
 
 def _exists(path: Path) -> bool:

@@ -5,6 +5,7 @@ import itertools
 import os
 import shutil
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,8 @@ from pathlib import Path
 from inbound.disk import make_folder, sync
 from inbound.errors import StateError, state_error
 from inbound.ledger.locks import file_lock
+
+_SYNCS_AT_ONCE = 8
 
 
 class Incoming:
@@ -60,9 +63,12 @@ class Blob:
 
     def chunks(self) -> Iterator[bytes]:
         try:
-            with open(self.path, "rb", buffering=0) as file:
-                while chunk := file.read(1 << 20):
+            descriptor = os.open(self.path, os.O_RDONLY)
+            try:
+                while chunk := os.read(descriptor, 1 << 20):
                     yield chunk
+            finally:
+                os.close(descriptor)
         except OSError as error:
             raise StateError(
                 f"Cannot read {self.path}: {error.strerror}. Restore the store from a backup"
@@ -93,13 +99,23 @@ class Store:
 
     def keep(self, files: Sequence[Incoming]) -> None:
         """Put a group of files in place, and on disk."""
+        # Syncs that wait together share a commit of the file system's journal.
+        with ThreadPoolExecutor(_SYNCS_AT_ONCE, "sync") as pool:
+            list(
+                pool.map(
+                    self._put_in_place,
+                    (files[n::_SYNCS_AT_ONCE] for n in range(min(len(files), _SYNCS_AT_ONCE))),
+                )
+            )
+        for digit in {file.sha256[0] for file in files}:
+            sync(f"{self.folder}/{digit}")
+
+    def _put_in_place(self, files: Sequence[Incoming]) -> None:
         for file in files:
             file.sync()
             file.close()
         for file in files:
             os.replace(file.path, self._place(file.sha256))
-        for digit in {file.sha256[0] for file in files}:
-            sync(f"{self.folder}/{digit}")
 
     @contextmanager
     def guard(self, *, removing: bool = False) -> Iterator[None]:

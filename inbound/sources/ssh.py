@@ -1,5 +1,6 @@
 """An SSH connection to a server that has proved itself, as a stream for SFTP."""
 
+import io
 import logging
 import socket
 import threading
@@ -22,11 +23,24 @@ logging.getLogger("paramiko").propagate = False
 
 _WINDOW = 16 * 1024**2
 _PACKET = 128 * 1024
+_READ_AHEAD = 1024**2
 _MOMENT = 0.1
 
 
 class _NoOtherKey(Exception):
     pass
+
+
+class _ReadAhead(socket.socket):
+    """paramiko reads each packet in two calls, and each would give up the GIL twice."""
+
+    _ahead = io.BytesIO()
+
+    def recv(self, size: int, flags: int = 0) -> bytes:
+        if data := self._ahead.read(size):
+            return data
+        self._ahead = io.BytesIO(super().recv(_READ_AHEAD, flags))
+        return self._ahead.read(size)
 
 
 class SshStream:
@@ -159,7 +173,7 @@ def _dial(host: str, port: int, timeout: float) -> socket.socket:
             "Check `host` and `port`, and that the server's firewall admits this machine."
         ) from None
     connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return connection
+    return _ReadAhead(fileno=connection.detach())
 
 
 @contextmanager

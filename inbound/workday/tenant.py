@@ -1,8 +1,8 @@
 """Requests to a tenant: pooled, signed in, throttled, and repeated where that is safe."""
 
+import random
 import threading
 import time
-import uuid
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -155,7 +155,7 @@ class Session:
             raise Stopped
         if request.before_write:
             request.before_write()
-        headers = {**signed, "wd-external-request-id": uuid.uuid4().hex}
+        headers = {**signed, "wd-external-request-id": random.randbytes(16).hex()}
         began, response = time.monotonic(), None
         try:
             response = self.tenant.http(
