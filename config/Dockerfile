@@ -1,10 +1,12 @@
 # From the top of the repository: docker build --file config/Dockerfile --tag inbound .
 FROM python:3.14-slim AS build
+# For several hosts: --build-arg EXTRAS=[cluster]
+ARG EXTRAS=""
 WORKDIR /source
 COPY pyproject.toml constraints.txt README.md ./
 COPY inbound inbound
 RUN python -m venv /opt/inbound \
-    && /opt/inbound/bin/pip install --no-cache-dir --constraint constraints.txt .
+    && /opt/inbound/bin/pip install --no-cache-dir --constraint constraints.txt ".$EXTRAS"
 
 FROM python:3.14-slim
 RUN apt-get update \

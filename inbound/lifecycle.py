@@ -4,25 +4,40 @@ import json
 import time
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import structlog
 
 from inbound.counts import Summary
-from inbound.errors import InboundError, SourceError, Stopped, kind_of
-from inbound.ledger import queries
+from inbound.errors import InboundError, SourceError, StateError, Stopped, kind_of
+from inbound.ledger import queries, senders
 from inbound.ledger.corrections import close_corrected
 from inbound.ledger.event import Event
+from inbound.ledger.locks import Held
 from inbound.model import Level
 from inbound.text import backlog_in_words, confirmed_in_words, sentence
 from inbound.wiring import Feed
 
 
-def open_event(feed: Feed, command: str) -> Event:
-    """Call with the feed's lock held."""
-    interrupted = Event.left_open(feed.ledger, feed.name)
-    event = Event.open(feed.ledger, feed.name, command)
+@contextmanager
+def open_event(feed: Feed, command: str, turn: Held) -> Iterator[Event]:
+    """The block is to close the event, once its threads have ended."""
+    senders.announce(feed.ledger)
+    interrupted = Event.take_over(feed.ledger, feed.name, turn)
+    event = Event.open(feed.ledger, feed.name, command, turn)
+    try:
+        _close_interrupted(feed, event, interrupted)
+        yield event
+    except Exception:
+        feed.ledger.given_up.add(event.id)
+        with suppress(StateError):
+            senders.announce(feed.ledger)
+        raise
+
+
+def _close_interrupted(feed: Feed, event: Event, interrupted: list[Event]) -> None:
+    how = "ended or lost the ledger" if feed.ledger.is_shared else "ended without warning"
     for old in interrupted:
         event.notes["interrupted"] = old.id
         warnings = list(queries.messages(feed.ledger, old.id, everything=False))
@@ -34,9 +49,8 @@ def open_event(feed: Feed, command: str) -> Event:
                 if row.level != Level.CRITICAL:
                     event.notes["attention"] = True
                     batch.say(Level(row.level), row.text, document=row.document_id)
-        old.say(Level.CRITICAL, f"Its process ended without warning. Event {event.id} closed it.")
+        old.say(Level.CRITICAL, f"Its process {how}. Event {event.id} closed it.")
         close_event(feed, old)
-    return event
 
 
 def close_event(feed: Feed, event: Event) -> Summary:

@@ -43,34 +43,38 @@ class Order:
 
 
 def run_event(feed: Feed, order: Order) -> Summary:
-    pickup = order.pickup
-    with feed.turn(wait=order.wait):
+    with feed.turn(wait=order.wait) as turn:
         identity = destination_identity(feed)
-        event = open_event(feed, order.command)
-        order.watcher(event)
-        with (
-            recording(event),
-            pickup or nullcontext(),
-            Triage(feed, event.id, event.started) as triage,
-        ):
-            if order.resume:
-                with feed.site.store.guard(), event.batch() as batch:
-                    order.resume(batch)
-            describe = pickup.describe if pickup else None
-            with Retrieval(event, feed.site.store, feed.stop, describe) as retrieval:
-                files: list[Entry] = []
-                with recording(event, only=SourceError):  # what we have can still be sent
-                    files = pickup.begin(event, triage, retrieval) if pickup else []
-                _look_up(event, triage, order, files)
-                if files or event.counts["resumed"]:
-                    deliver(feed, event, identity, triage, retrieval)
-            if feed.stop.is_set():
-                raise Stopped
-            verify_sample(feed, event)
-            if pickup:
-                pickup.tidy(event)
-            record_residuals(feed, event, triage.finder)
-        return close_event(feed, event)
+        with open_event(feed, order.command, turn) as event:
+            order.watcher(event)
+            with (
+                recording(event),
+                order.pickup or nullcontext(),
+                Triage(feed, event.id, event.started) as triage,
+            ):
+                _work(feed, order, event, triage, identity)
+            return close_event(feed, event)
+
+
+def _work(feed: Feed, order: Order, event: Event, triage: Triage, identity: str) -> None:
+    pickup = order.pickup
+    if order.resume:
+        with feed.site.store.guard(), event.batch() as batch:
+            order.resume(batch)
+    describe = pickup.describe if pickup else None
+    with Retrieval(event, feed.site.store, feed.stop, describe) as retrieval:
+        files: list[Entry] = []
+        with recording(event, only=SourceError):  # what we have can still be sent
+            files = pickup.begin(event, triage, retrieval) if pickup else []
+        _look_up(event, triage, order, files)
+        if files or event.counts["resumed"]:
+            deliver(feed, event, identity, triage, retrieval)
+    if feed.stop.is_set():
+        raise Stopped
+    verify_sample(feed, event)
+    if pickup:
+        pickup.tidy(event)
+    record_residuals(feed, event, triage.finder)
 
 
 def _look_up(event: Event, triage: Triage, order: Order, files: list[Entry]) -> None:
@@ -102,8 +106,11 @@ def _look_up(event: Event, triage: Triage, order: Order, files: list[Entry]) -> 
 
 
 def baseline(feed: Feed, before: float | None) -> Summary:
-    with feed.turn(wait=True), Pickup.of_feed(feed) as pickup:
-        event = open_event(feed, "baseline")
+    with (
+        feed.turn(wait=True) as turn,
+        Pickup.of_feed(feed) as pickup,
+        open_event(feed, "baseline", turn) as event,
+    ):
         with recording(event):
             pickup.mark_known(event, before)
         return close_event(feed, event)

@@ -40,6 +40,7 @@ def tidy(
         if not files:
             break
         after = files[-1][0].path
+        event.turn.confirm()
         retired = []
         for (entry, *_), result in source.tidy(
             [removal(*file) for file in files if file[0].path not in keep]
@@ -50,8 +51,8 @@ def tidy(
             retired.append(entry.path)
             if result is Tidied.REMOVED:
                 removed.add(entry.path)
-        with event.ledger.write() as db:
-            arrivals.forget(db, event.feed, retired)
+        with event.batch() as batch:
+            arrivals.forget(batch.db, event.feed, retired)
     if markers and removed:
         list(source.tidy([removal(marker, None) for marker in markers.spent(removed)]))
     if removed:

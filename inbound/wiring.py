@@ -19,9 +19,9 @@ import structlog
 from inbound.content.inspector import Inspector
 from inbound.destinations import Destination
 from inbound.errors import FeedBusy, Stopped, UsageError
-from inbound.ledger import queries
-from inbound.ledger.database import Ledger
-from inbound.ledger.locks import file_lock
+from inbound.ledger import marks, queries
+from inbound.ledger.locks import Held
+from inbound.ledger.opening import open_ledger
 from inbound.ledger.store import Store
 from inbound.lookups import Lookup, Wanted
 from inbound.secrecy import Secrecy
@@ -42,8 +42,8 @@ class Site:
     def __init__(self, config: Config, *, writes: bool = True, before: Site | None = None) -> None:
         self.config = config
         self.writes = writes
-        self.ledger = Ledger.open(config.state_dir, create=writes)
-        self.store = Store(config.state_dir)
+        self.ledger = open_ledger(config, create=writes)
+        self.store = Store(config.state_dir, self.ledger.locks)
         # Decrypted and unpacked bytes lie here, in files that have no name.
         self.scratch = config.state_dir if writes else None
         self._tenant: Tenant | None = None
@@ -67,6 +67,7 @@ class Site:
             raise UsageError("The config needs a [workday] table with url and tenant.")
         with self._lock:
             self._tenant = self._tenant or Tenant(self.config.workday)
+            self._tenant.other_hosts = self.ledger.other_hosts
         return self._tenant
 
     def session(self, stop: threading.Event) -> Session:
@@ -79,17 +80,15 @@ class Site:
         if name and not queries.events(self.ledger, name, 1):
             self.config.chosen_feeds([name])
 
-    def lock_path(self, feed: str) -> Path:
-        return self.config.state_dir / f"feed-{feed}.lock"
-
     @contextmanager
-    def turn(self, feed: str, *, wait: bool, stop: threading.Event | None = None) -> Iterator[None]:
+    def turn(self, feed: str, *, wait: bool, stop: threading.Event | None = None) -> Iterator[Held]:
         """One run of a feed at a time."""
         for tries in itertools.count(1):
-            with file_lock(self.lock_path(feed), wait=False) as ours:
-                if ours:
+            with self.ledger.locks.hold(f"feed-{feed}", wait=False) as held:
+                if held:
+                    self.require_shared_store()
                     self.store.prepare(feed)
-                    yield
+                    yield held
                     return
             if tries == 3:  # by now it is a run that holds the lock, and not `is_running`
                 if not wait:
@@ -99,22 +98,24 @@ class Site:
                 raise Stopped
             time.sleep(0.05)
 
-    def watching(self, feed: str) -> AbstractContextManager[bool]:
+    def require_shared_store(self) -> None:
+        if self.ledger.is_shared:
+            home = self.config.state_dir
+            marks.leave(self.ledger, home, after=marks.find(self.ledger, home))
+
+    def watching(self, feed: str) -> AbstractContextManager[Held | None]:
         """Held by a daemon, so that `status` can tell."""
-        return file_lock(self.config.state_dir / f"watch-{feed}.lock", shared=True)
+        return self.ledger.locks.hold(f"watch-{feed}", shared=True)
 
     def is_watched(self, feed: str) -> bool:
-        if not (path := self.config.state_dir / f"watch-{feed}.lock").exists():
-            return False
-        with file_lock(path, wait=False) as is_free:
-            return not is_free
+        return self.ledger.locks.is_held(f"watch-{feed}")
 
     def is_running(self, event: int, besides: str) -> bool:
         """Whether a live process is at work on this event of another feed."""
         summary = queries.event(self.ledger, event)
         if summary.finished or summary.feed == besides:
             return False
-        with file_lock(self.lock_path(summary.feed), wait=False, shared=True) as is_free:
+        with self.ledger.locks.hold(f"feed-{summary.feed}", wait=False, shared=True) as is_free:
             return not is_free
 
 
@@ -240,7 +241,7 @@ class Feed:
 
         return WqlLookup(settings, wanted, session)
 
-    def turn(self, *, wait: bool) -> AbstractContextManager[None]:
+    def turn(self, *, wait: bool) -> AbstractContextManager[Held]:
         return self.site.turn(self.name, wait=wait, stop=self.stop)
 
 

@@ -7,14 +7,17 @@ import os
 import subprocess
 import sys
 import time
-from contextlib import redirect_stderr, redirect_stdout
+from contextlib import closing, contextmanager, redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from unittest.mock import patch
 
 import tomli_w
+from sqlalchemy import text
 
 from inbound.cli import main
 from inbound.demo.samples import payslip, person_name
+from inbound.ledger.opening import open_ledger
+from inbound.settings.load import load
 from tests.servers.tenant import Worker
 
 FIRST_ID = 21001
@@ -131,9 +134,9 @@ class Office:
             self.drop(f"HR_{number}_Payslip.pdf", data)
             self.dropped[sha256(data)] = str(number)
 
-    def use_roster(self, text=None):
+    def use_roster(self, csv=None):
         rows = "".join(f"{worker.id},{worker.name}\n" for worker in workers(50))
-        (self.folder / "roster.csv").write_text(text or f"employeeID,fullName\n{rows}")
+        (self.folder / "roster.csv").write_text(csv or f"employeeID,fullName\n{rows}")
         self.feed["lookup"] = {"kind": "roster", "path": "roster.csv"}
 
     def use_folder(self, **settings):
@@ -161,6 +164,17 @@ class Office:
     @property
     def log(self):
         return (self.folder / "log").read_text()
+
+    @contextmanager
+    def ledger(self):
+        self.save()
+        with closing(open_ledger(load(self.path))) as ledger:
+            yield ledger
+
+    def sql(self, statement):
+        with self.ledger() as ledger, ledger.write() as db:
+            result = db.execute(text(statement))
+            return result.all() if result.returns_rows else None
 
     def documents(self, *filters):
         return self("documents", "--json", *filters).records

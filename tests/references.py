@@ -17,6 +17,7 @@ _DELIVER, _LOOKUP, _SOURCE = (f"`[feeds.X.{name}]`" for name in ("deliver", "loo
 # For each model, the sections of docs/config.md that describe it.
 SECTIONS = {
     "Config": ["Top level"],
+    "ClusterSettings": ["`[cluster]`"],
     "WorkdaySettings": ["`[workday]`"],
     "FeedSettings": ["`[feeds.X]`"],
     "LocalSettings": [_SOURCE],

@@ -13,6 +13,8 @@ import pytest
 
 from tests.office import LONG, PUT, on_puts, slip, wait_until
 
+pytestmark = pytest.mark.both_ledgers
+
 
 @pytest.mark.parametrize("seed", range(10 if LONG else 1))
 @pytest.mark.parametrize("honours_id", [True, False])
@@ -101,6 +103,7 @@ def test_cron_steps_aside_for_a_running_feed_and_a_person_waits(office, tenant):
 
 
 @pytest.mark.parametrize(("room", "count", "size"), [(600_000, 2, 700_000), (400_000, 300, 0)])
+@pytest.mark.sqlite
 def test_a_full_disk_is_a_clear_error_and_loses_nothing(office, tenant, room, count, size):
     """A limit on file size stands in for it: first in the store, then in the ledger."""
     office.source["after"] = "delete"
@@ -121,6 +124,7 @@ def test_a_full_disk_is_a_clear_error_and_loses_nothing(office, tenant, room, co
     office.assert_each_arrived_once()
 
 
+@pytest.mark.sqlite
 def test_state_is_private_and_holds_no_secret(office, tenant):
     office.drop("HR_21001_Pay.pdf", slip(21001))
 

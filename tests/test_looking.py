@@ -12,7 +12,10 @@ from inbound.demo.samples import pdf, text_page
 from tests.office import slip
 from tests.test_containers import MANIFEST, page, zipped
 
+pytestmark = pytest.mark.both_ledgers
 
+
+@pytest.mark.sqlite
 def test_a_dry_run_foretells_the_run_and_changes_nothing(office, tenant):
     office.drop_slips(2)
     office.run()

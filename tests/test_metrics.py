@@ -17,6 +17,8 @@ from inbound.wiring import Feed
 from tests.office import slip
 from tests.test_alerts import free_port, site_of
 
+pytestmark = pytest.mark.both_ledgers
+
 
 @contextmanager
 def serving(office, problems=()):

@@ -9,6 +9,8 @@ from inbound.demo.samples import payslip
 from tests.office import sha256, slip
 from tests.servers.tenant import Worker
 
+pytestmark = pytest.mark.both_ledgers
+
 
 def test_a_night_of_files_goes_from_sftp_to_the_right_workers(sftp_office, tenant):
     office = sftp_office
@@ -170,6 +172,7 @@ def test_a_file_above_the_source_limit_is_unreadable(office):
 @pytest.mark.parametrize(
     "tampering", ["DELETE FROM event_documents", "UPDATE event_documents SET outcome = 'held'"]
 )
+@pytest.mark.sqlite
 def test_the_sums_can_fail(office, tampering):
     office.drop_slips(1)
     office.run()

@@ -9,6 +9,8 @@ from inbound.demo.samples import pdf, text_page
 from tests.office import slip, workers
 from tests.servers.tenant import Tenant, Worker
 
+pytestmark = pytest.mark.both_ledgers
+
 LETTER = pdf([text_page(["Dear colleague"])])
 
 
@@ -154,6 +156,7 @@ def test_another_tenant_needs_a_fresh_state(office, tenant):
         assert "`state_dir`" in stopped.err
         assert "inbound relocate pay" in stopped.err
         assert office("relocate", "pay").status == 1
+        office.config.pop("database_url", None)
         assert office.run("--set", "state_dir=production.state").counts["delivered"] == 2
 
 

@@ -7,6 +7,8 @@ import pytest
 
 from tests.office import LONG, PUT, on_puts, slip
 
+pytestmark = pytest.mark.both_ledgers
+
 
 @pytest.fixture(params=[True, False], ids=["honours_id", "ignores_id"], autouse=True)
 def either_tenant(request, office, tenant):

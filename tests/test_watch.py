@@ -16,7 +16,6 @@ import pytest
 from aiosmtpd.controller import Controller
 
 from inbound.ledger import facts
-from inbound.ledger.database import Ledger
 from inbound.schedule import last_pickup
 from tests.office import on_puts, slip, wait_until, workers
 from tests.servers.tenant import Worker
@@ -161,9 +160,8 @@ def test_pickups_that_were_missed_run_once_at_start(office, days_down, pickups):
     office.feed |= {"schedule": "7 3 1 7 *", "timezone": "Europe/Berlin"}
     office.drop_slips(1)
     if days_down:
-        ledger = Ledger.open(office.state)
-        facts.note(ledger, last_pickup("pay"), time.time() - days_down * 86400)
-        ledger.close()
+        with office.ledger() as ledger:
+            facts.note(ledger, last_pickup("pay"), time.time() - days_down * 86400)
     for _ in range(2):
         (office.folder / "log").write_text("")
         with watching(office):

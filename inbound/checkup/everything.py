@@ -9,18 +9,20 @@ from inbound.checkup.checklist import Checklist, Finding, failed, not_checked, o
 from inbound.checkup.source import Sources
 from inbound.content.pgp import check_keys
 from inbound.delivery.address import destination_identity
-from inbound.errors import StateError
+from inbound.errors import InboundError
 from inbound.settings.config import Config
 from inbound.wiring import Feed, Site
 
 
-def open_site(config: Config) -> tuple[Site, StateError | None]:
+def open_site(config: Config) -> tuple[Site, InboundError | None]:
     """If the ledger will not open, an empty one stands in, so that other checks can go on."""
     try:
         return Site(config, writes=False), None
-    except StateError as error:
+    except InboundError as error:
         nowhere = Path(tempfile.gettempdir(), secrets.token_hex(16))
-        return Site(config.model_copy(update={"state_dir": nowhere}), writes=False), error
+        return Site(
+            config.model_copy(update={"state_dir": nowhere, "database_url": None}), writes=False
+        ), error
 
 
 class Checkup:
@@ -28,14 +30,18 @@ class Checkup:
         self.site, self._ledger_trouble = open_site(config)
         self.feeds = [Feed(self.site, name) for name in names]
         self.signed_in: Finding | None = None
-        self._state_dir = config.state_dir
+        self._config = config
         self._list = checklist
         self._sources = Sources(checklist)
 
     def check_all(self) -> None:
         check = self._list.check
-        state = check("state folder", machine.state_folder, self._state_dir, self._ledger_trouble)
-        check("disk space", machine.disk_space, self._state_dir)
+        state_dir = self._config.state_dir
+        name = "state folder and database" if self._config.database_url else "state folder"
+        state = check(name, machine.state_folder, state_dir, self._ledger_trouble)
+        if self._config.database_url:
+            check("shared store", machine.shared_store, self.site, needs=state)
+        check("disk space", machine.disk_space, state_dir)
         if any(feed.settings.needs_workday for feed in self.feeds):
             self.signed_in = check("Workday sign-in", tenant.sign_in, self.site)
         for feed in self.feeds:

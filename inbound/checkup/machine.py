@@ -2,10 +2,15 @@
 
 import os
 import shutil
+import socket
+import time
 from pathlib import Path
 
-from inbound.checkup.checklist import Finding, failed, ok, warning
-from inbound.errors import StateError
+from inbound.checkup.checklist import Finding, failed, not_checked, ok, warning
+from inbound.errors import InboundError
+from inbound.ledger import marks
+from inbound.text import duration
+from inbound.wiring import Site
 
 _TOO_LITTLE = 50 * 10**6
 _LITTLE = 10**9
@@ -21,7 +26,7 @@ def folder(path: Path, setting: str) -> Finding:
     return ok(f"{path} can be {'written to' if there == path else 'made by the first run'}")
 
 
-def state_folder(path: Path, ledger_trouble: StateError | None) -> Finding:
+def state_folder(path: Path, ledger_trouble: InboundError | None) -> Finding:
     finding = folder(path, "state_dir")
     if not finding.passed:
         return finding
@@ -30,6 +35,17 @@ def state_folder(path: Path, ledger_trouble: StateError | None) -> Finding:
     if path.exists() and path.stat().st_mode & 0o077:
         return warning(f"Other users can open {path}, which holds documents. Set its mode to 700")
     return finding
+
+
+def shared_store(site: Site) -> Finding:
+    mark = marks.find(site.ledger, site.config.state_dir)
+    if not mark:
+        return not_checked(
+            "No host has used it yet. Start `inbound watch --cluster` on one, then check the others"
+        )
+    found = f"It has the file that {mark.host} wrote {duration(time.time() - mark.at)} ago"
+    is_own = mark.host == socket.gethostname()
+    return ok(found + ". That is this host: run the check on each of the others" * is_own)
 
 
 def disk_space(state_dir: Path) -> Finding:

@@ -69,6 +69,8 @@ for command in (
     upkeep.verify,
     upkeep.relocate,
     upkeep.prune,
+    upkeep.move_ledger,
+    upkeep.adopt_store,
     looking.schema,
 ):
     app.command()(with_options(command))

@@ -43,18 +43,25 @@ def run(
     raise Exit(status)
 
 
-def watch(options: Options, feeds: FeedNames = None) -> None:
+def watch(
+    options: Options,
+    feeds: FeedNames = None,
+    cluster: Annotated[
+        bool, Option("--cluster", help="Share the feeds with other hosts. Needs `database_url`.")
+    ] = False,
+) -> None:
     """Run as a daemon: watch drop folders and keep schedules.
 
     SIGHUP reloads the config. SIGTERM finishes uploads in flight, and exits 0.
 
     \b
     inbound watch --config /etc/inbound/production.toml
+    inbound watch --cluster
     """
     from inbound.service.daemon import Daemon
 
     options.has_summaries = False
-    Daemon(options.load, feeds).run()
+    Daemon(options.load, feeds, cluster=cluster).run()
 
 
 def reprocess(

@@ -6,8 +6,8 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from inbound.cli.options import EventNumber, FeedName, Options
-from inbound.errors import DestinationError
+from inbound.cli.options import EventNumber, FeedName, Options, Yes, confirm
+from inbound.errors import DestinationError, UsageError
 from inbound.text import plural, printable
 
 
@@ -102,3 +102,49 @@ def prune(
             f"{'Would drop' if dry_run else 'Dropped'} {plural(pruned.files, 'file')} "
             f"({pruned.bytes / 1e6:,.1f} MB). The store keeps {pruned.kept:,}."
         )
+
+
+def move_ledger(options: Options) -> None:
+    """Move the ledger from SQLite to the PostgreSQL database in `database_url`.
+
+    Stop the daemon and cron first. Every row is read back and compared before the move counts.
+
+    \b
+    INBOUND_DATABASE_URL=postgresql://inbound@db.example/inbound inbound move-ledger
+    """
+    from inbound.ledger import moving
+    from inbound.reports import records, terminal
+
+    config = options.load()
+    counts = moving.move(config)
+    if options.json:
+        records.print_lines([{"rows": counts}])
+    elif not options.quiet:
+        terminal.table(("Table", "Rows"), ([name, f"{rows:,}"] for name, rows in counts.items()))
+        print(
+            f"All {sum(counts.values()):,} rows read back the same from PostgreSQL. The old "
+            f"ledger is kept as {config.state_dir / moving.KEPT_AS}."
+        )
+
+
+def adopt_store(options: Options, yes: Yes = False) -> None:
+    """With PostgreSQL: say that `state_dir` is this ledger's store, restored from a backup.
+
+    \b
+    inbound adopt-store
+    """
+    import os
+
+    from inbound.ledger import marks, queries
+    from inbound.ledger.tables import documents
+
+    with options.site(writes=True) as site:
+        if not site.ledger.is_shared:
+            raise UsageError("Only a ledger on PostgreSQL needs this. `database_url` is not set")
+        unsettled = queries.documents(site.ledger, documents.c.settled.is_(None))
+        lacking = sum(not os.path.exists(site.store.blob(row.blob)) for row in unsettled)
+        home = site.config.state_dir
+        lacks = f"{home} lacks the bytes of {plural(lacking, 'unsettled document')}."
+        confirm(f"{lacks} Is it the folder that every host mounts?", yes)
+        marks.leave(site.ledger, home, after=marks.last(site.ledger))
+    print(f"{lacks} It is now the store.")

@@ -23,7 +23,7 @@ def destination_identity(feed: Feed, *, remember: bool = True) -> str:
     if before and before["identity"] != identity and _recent(feed, before["identity"]):
         raise UsageError(
             f"{feed.name} has delivered to {before['address']}, and the config now points to "
-            f"{feed.address}. If that is another tenant or folder, set a fresh `state_dir`. If it "
+            f"{feed.address}. If that is another tenant or folder, set {_fresh(feed)}. If it "
             f"is the same tenant at a new address, run `inbound relocate {feed.name}`"
         )
     if remember:
@@ -45,11 +45,15 @@ def relocate(feed: Feed) -> int:
         if any(faults) or not recent:
             raise DestinationError(
                 f"Only {faults.count(None)} of the last {len(recent)} deliveries read back from "
-                f"{feed.address}, so it is not taken for the same place. Set a fresh `state_dir`"
+                f"{feed.address}, so it is not taken for the same place. Set {_fresh(feed)}"
             )
         facts.note(feed.ledger, f"identity of {feed.address}", before["identity"])
         _remember(feed, before["identity"])
         return len(recent)
+
+
+def _fresh(feed: Feed) -> str:
+    return "a fresh `state_dir`" + " and `database_url`" * feed.ledger.is_shared
 
 
 def _recent(feed: Feed, identity: str) -> list[Delivery]:

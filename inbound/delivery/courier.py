@@ -214,6 +214,7 @@ class Courier:
         def before_write() -> None:
             if self._error or self._stop.is_set():
                 raise Stopped
+            self._event.turn.confirm()
             if time.time() > intent.sent_by - document.size / 1_000_000:
                 with self._event.ledger.write() as db:
                     if not deliveries.extend(db, intent, intents.send_by(document)):

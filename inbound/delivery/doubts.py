@@ -10,7 +10,7 @@ from functools import cache
 from inbound.delivery.courier import Doubt
 from inbound.destinations import CannotRead, Copy, Destination
 from inbound.errors import Stopped
-from inbound.ledger import deliveries
+from inbound.ledger import deliveries, senders
 from inbound.ledger.event import Event
 from inbound.ledger.queue import settle
 from inbound.model import Delivery, Document, Fate, Level
@@ -19,6 +19,10 @@ from inbound.text import plural
 
 _WITNESSES = 3  # one of them may have been deleted by hand
 _READERS = 4  # a worker's documents come with all their bytes
+_MAY_WAKE = (
+    "the host that ran event {} may be frozen and send it yet, while this destination is not "
+    "known to refuse a repeat"
+)
 
 
 def adopt(document: Document, delivery: Delivery) -> None:
@@ -65,6 +69,10 @@ class Doubts:
     def _is_elsewhere(self, intent: Delivery) -> bool:
         return intent.event_id != self._event.id and self._is_running(intent.event_id)
 
+    def _may_wake(self, intent: Delivery) -> bool:
+        event = self._event
+        return intent.event_id != event.id and senders.may_wake(event.ledger, intent.event_id)
+
     def _first_look(self, doubt: Doubt) -> bool:
         return not self._is_elsewhere(doubt.intent) and self._look(doubt)
 
@@ -106,13 +114,18 @@ class Doubts:
             return
         if self._is_elsewhere(intent):
             self._settle(document, Fate(Reason.IN_FLIGHT, f"event {intent.event_id} is sending it"))
-        elif self._look(doubt):
             return
+        # Asked before the look: a host may land its upload and then say that it has stopped.
+        may_repeat = not self._by_key and self._may_wake(intent)
+        if self._look(doubt):
+            return
+        if may_repeat:
+            self._hold(doubt, _MAY_WAKE.format(intent.event_id))
         elif self._destination.grace and (why := self._unseen(intent.label.category)):
             self._hold(doubt, why)
         else:
-            with self._event.ledger.write() as db:
-                deliveries.withdraw(db, [intent])
+            with self._event.batch() as batch:
+                deliveries.withdraw(batch.db, [intent])
             self._lost[document.id] += 1
             if doubt.cause and self._lost[document.id] >= self._attempts:
                 detail = f"{plural(self._attempts, 'upload')} stored nothing: {doubt.cause.why}"

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from sqlalchemy import Connection
 
 from inbound.ledger import deliveries
+from inbound.ledger.locks import exclude
 from inbound.model import PINNED, Delivery, Document, Fate, Worker
 from inbound.reasons import Reason
 
@@ -39,6 +40,10 @@ class Claimant:
         if not documents:
             return claims
         intents = [self._intent(document) for document in documents]
+        if self.rehearsed is None:
+            exclude(
+                db, (key for each in intents for key in (each.content_key, each.text_key) if key)
+            )
         alike: defaultdict[str | None, list[Delivery]] = defaultdict(list)
         for earlier in deliveries.resembling(db, intents, any_worker=not self.shared_content):
             _index(alike, earlier)

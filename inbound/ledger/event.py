@@ -12,13 +12,17 @@ import structlog
 from sqlalchemy import Connection, Row, bindparam, func, insert, select, update
 
 from inbound.counts import OUTCOMES, TERMS, Summary, sums
+from inbound.errors import StateError
+from inbound.ledger import senders
 from inbound.ledger.database import Ledger
+from inbound.ledger.locks import Held, exclude
 from inbound.ledger.tables import TO_HEED, documents, event_documents, events, messages
 from inbound.model import Fate, Level, Status
 from inbound.reasons import Outcome, Reason
 from inbound.text import printable
 
-_SAVE = update(events).where(events.c.id == bindparam("event"))
+_CHANGE = update(events).where(events.c.id == bindparam("event"))
+_SAVE = _CHANGE.where(events.c.revision == bindparam("was"))
 _SAY = insert(messages)
 _STATUS = {
     Level.CRITICAL: Status.FAILED,
@@ -41,8 +45,14 @@ class Batch:
 
 
 class Event:
-    def __init__(self, ledger: Ledger, row: Row[Any]) -> None:
+    """Each write counts the row's revision up, and fails if another hand has done so. A host that
+    wakes after its event was taken over can therefore change nothing."""
+
+    def __init__(self, ledger: Ledger, row: Row[Any], turn: Held) -> None:
         self.ledger = ledger
+        self.turn = turn  # the feed's lock
+        self._revision: int = row.revision
+        self.is_ours = not row.revision  # as against taken over
         self.id: int = row.id
         self.feed: str = row.feed
         self.started: float = row.started
@@ -54,7 +64,7 @@ class Event:
         self._log = structlog.get_logger().bind(feed=self.feed, event_id=self.id)
 
     @classmethod
-    def open(cls, ledger: Ledger, feed: str, command: str) -> Event:
+    def open(cls, ledger: Ledger, feed: str, command: str, turn: Held) -> Event:
         new = insert(events).values(
             feed=feed,
             command=command,
@@ -63,27 +73,40 @@ class Event:
             counts=dict.fromkeys(TERMS, 0),
             notes={},
             started=time.time(),
+            revision=0,
+            sender=senders.this_process() if ledger.is_shared else None,
         )
         with ledger.write() as db:
-            return cls(ledger, db.execute(new.returning(events)).one())
+            exclude(db, ["events"])  # so that they appear in the order of their numbers
+            return cls(ledger, db.execute(new.returning(events)).one(), turn)
 
     @classmethod
-    def left_open(cls, ledger: Ledger, feed: str) -> list[Event]:
-        """Under the feed's lock, these are the events whose process died."""
-        query = select(events).where(events.c.feed == feed, events.c.finished.is_(None))
-        with ledger.read() as db:
-            return [cls(ledger, row) for row in db.execute(query)]
+    def take_over(cls, ledger: Ledger, feed: str, turn: Held) -> list[Event]:
+        """Under the feed's lock, an open event is one whose process died or lost the lock."""
+        left_open = update(events).where(events.c.feed == feed, events.c.finished.is_(None))
+        taken = left_open.values(revision=events.c.revision + 1).returning(events)
+        turn.confirm()
+        with ledger.write() as db:
+            return [cls(ledger, row, turn) for row in db.execute(taken)]
 
     @contextmanager
     def batch(self) -> Iterator[Batch]:
         with self._lock:
+            self.turn.confirm()
             with self.ledger.write() as db:
                 yield (batch := Batch(db, self))
                 counts = {term: count + batch.tally[term] for term, count in self.counts.items()}
-                if batch.tally:
-                    db.execute(_SAVE, {"event": self.id, "counts": counts})
+                change = {"event": self.id, "was": self._revision, "revision": self._revision + 1}
+                if not db.execute(
+                    _SAVE, change | ({"counts": counts} if batch.tally else {})
+                ).rowcount:
+                    raise StateError(
+                        f"Event {self.id} is no longer this process's to write. The next run of "
+                        f"{self.feed}, on any host, resumes it. Nothing was lost."
+                    )
                 if batch.said:
                     db.execute(_SAY, self._message_rows(batch.said))
+            self._revision += 1
             self.counts, self.active_at = counts, time.time()
         for level, text, facts in batch.said:
             getattr(self._log, level.lower())(text, **facts)
@@ -111,12 +134,13 @@ class Event:
             for holds, text in checks:
                 batch.say(Level.INFO if holds else Level.CRITICAL, text)
             balanced = all(holds for holds, _ in checks)
-            ended = _SAVE.values(
+            ended = _CHANGE.values(
                 status=self._status(batch.db) if balanced else Status.FAILED,
                 balanced=balanced,
                 counts=counts,
                 notes=self.notes,
                 finished=time.time(),
+                **({"sender": None} if self.is_ours else {}),
             )
             return summary(batch.db.execute(ended.returning(events), {"event": self.id}).one())
 

@@ -5,6 +5,7 @@ from typing import Any
 from sqlalchemy import delete, insert, select
 
 from inbound.ledger.database import Ledger
+from inbound.ledger.locks import exclude
 from inbound.ledger.tables import facts
 
 
@@ -18,6 +19,7 @@ def note(ledger: Ledger, name: str, value: Any) -> bool:
     if recall(ledger, name) == value:
         return False
     with ledger.write() as db:
+        exclude(db, [name])
         db.execute(delete(facts).where(facts.c.name == name))
         if value is not None:
             db.execute(insert(facts).values(name=name, value=value))

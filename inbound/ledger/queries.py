@@ -18,7 +18,7 @@ _documents, _events, _in_event = tables.documents.c, tables.events.c, tables.eve
 
 
 def rows(ledger: Ledger, query: Select[*tuple[Any, ...]]) -> Iterator[Row[Any]]:
-    with ledger.read() as db:
+    with ledger.read(streaming=True) as db:
         yield from db.execute(query.execution_options(yield_per=1000))
 
 
@@ -145,6 +145,12 @@ def text_checks(ledger: Ledger, event: int) -> tuple[int, int]:
     with ledger.read() as db:
         confirmed_count, held_count = db.execute(query.where(_in_event.event_id == event)).one()
     return confirmed_count, held_count
+
+
+def has_open_event(ledger: Ledger, feed: str) -> bool:
+    query = select(_events.id).where(_events.feed == feed, _events.finished.is_(None)).limit(1)
+    with ledger.read() as db:
+        return bool(db.scalar(query))
 
 
 def any_with(ledger: Ledger, feed: str, outcome: Outcome) -> bool:

@@ -27,14 +27,15 @@ def prune(ledger: Ledger, store: Store, retention: float, *, dry_run: bool = Fal
     cutoff = time.time() - retention
     try:
         for names in batched(store.names(), 2000, strict=False):
-            with store.guard(removing=True), ledger.read() as db:
+            with store.guard(removing=True) as guard, ledger.read() as db:
                 spent = db.scalars(_spent(names, cutoff))
                 blobs = [blob for blob in map(store.blob, spent) if os.path.exists(blob)]
                 pruned.files += len(blobs)
                 pruned.kept += len(names) - len(blobs)
                 for blob in blobs:
                     pruned.bytes += os.path.getsize(blob)
-                    if not dry_run:
+                    if guard and not dry_run:
+                        guard.confirm()
                         os.unlink(blob)
     except OSError as error:
         raise state_error(store.folder, error) from None

@@ -6,13 +6,13 @@ import os
 import shutil
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
 from inbound.disk import make_folder, sync
 from inbound.errors import StateError, state_error
-from inbound.ledger.locks import file_lock
+from inbound.ledger.locks import Held, Locks
 
 _SYNCS_AT_ONCE = 8
 
@@ -76,26 +76,29 @@ class Blob:
 
 
 class Store:
-    def __init__(self, state_dir: Path) -> None:
+    def __init__(self, state_dir: Path, locks: Locks) -> None:
         self.folder = state_dir / "store"
+        self._locks = locks
+        # A frozen host that wakes must not find another's file under a name of its own.
+        self._own = os.urandom(8).hex()
         self._numbers = itertools.count()
 
     def blob(self, sha256: str) -> Blob:
         return Blob(self._place(sha256))
 
     def prepare(self, feed: str) -> None:
-        """Called under the feed's lock, so whatever is half-written belongs to a dead run."""
+        """Called under the feed's lock, so whatever is half-written belongs to an earlier run."""
         incoming = self.folder / "incoming" / feed
         try:
             if incoming.is_dir() and any(incoming.iterdir()):
-                shutil.rmtree(incoming)
+                shutil.rmtree(incoming, ignore_errors=True)  # NFS keeps what is open
             for folder in (incoming, *(self.folder / digit for digit in "0123456789abcdef")):
                 make_folder(folder, 0o700)
         except OSError as error:
             raise state_error(self.folder, error) from None
 
     def begin(self, feed: str) -> Incoming:
-        return Incoming(f"{self.folder}/incoming/{feed}/{next(self._numbers)}")
+        return Incoming(f"{self.folder}/incoming/{feed}/{self._own}-{next(self._numbers)}")
 
     def keep(self, files: Sequence[Incoming]) -> None:
         """Put a group of files in place, and on disk."""
@@ -117,12 +120,10 @@ class Store:
         for file in files:
             os.replace(file.path, self._place(file.sha256))
 
-    @contextmanager
-    def guard(self, *, removing: bool = False) -> Iterator[None]:
+    def guard(self, *, removing: bool = False) -> AbstractContextManager[Held | None]:
         """Held from storing a blob until the ledger refers to it, so that `prune` cannot come
         between the two."""
-        with file_lock(self.folder.with_name("store.lock"), shared=not removing):
-            yield
+        return self._locks.hold("store", shared=not removing)
 
     def names(self) -> Iterator[str]:
         for folder in self.folder.glob("?"):

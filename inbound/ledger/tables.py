@@ -5,6 +5,7 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    Dialect,
     Double,
     ForeignKey,
     Index,
@@ -12,8 +13,9 @@ from sqlalchemy import (
     LargeBinary,
     MetaData,
     Table,
-    Text,
+    TypeDecorator,
     text,
+    types,
 )
 
 metadata = MetaData(
@@ -25,6 +27,23 @@ metadata = MetaData(
 
 # Only INTEGER is SQLite's own row number.
 Id = BigInteger().with_variant(Integer(), "sqlite")
+
+
+def without_nul(value: str) -> str:
+    return value.replace("\0", "\ufffd")
+
+
+class _PostgresText(TypeDecorator[str]):
+    """PostgreSQL refuses NUL, and one in a worker's name must not stop a feed."""
+
+    impl = types.Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
+        return value and without_nul(value)
+
+
+Text = types.Text().with_variant(_PostgresText(), "postgresql")
 
 
 def _index(name: str, *columns: str, where: str, unique: bool = False) -> Index:
@@ -44,6 +63,8 @@ events = Table(
     Column("notes", JSON, nullable=False),
     Column("started", Double, nullable=False),
     Column("finished", Double),
+    Column("revision", Integer, nullable=False),  # each write counts it up, and so does a takeover
+    Column("sender", Text),  # with several hosts: its process, while that may still send
     Index("events_by_feed", "feed", "id"),
     _index("events_running", "feed", where="finished IS NULL"),
 )

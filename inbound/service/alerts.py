@@ -26,7 +26,6 @@ from inbound.errors import (
     UsageError,
 )
 from inbound.ledger import facts, queries
-from inbound.ledger.locks import file_lock
 from inbound.ledger.tables import TO_HEED, documents, event_documents, events, messages
 from inbound.model import Level, Status
 from inbound.reasons import NEEDS_ATTENTION, Outcome, Reason
@@ -47,7 +46,8 @@ _CAUSES = {
     LookupFailed: "The lookup of workers failed.",
     DestinationError: "The destination is not taking documents.",
     Halted: "A document failed, and the feed is set to stop for that.",
-    StateError: "The state folder cannot be used. Check its owner and the disk's free space.",
+    StateError: "The ledger or the store cannot be used. Check the state folder's owner, the "
+    "disk's free space and any database.",
 }
 
 
@@ -130,6 +130,14 @@ def after_quiet_look(site: Site, feed_name: str) -> None:
         _heartbeat(site, feed_name)
 
 
+@_harmless
+def after_recovery(site: Site, name: str) -> None:
+    """The end of what `after_trouble` reported, for something that has no events."""
+    if site.config.alerts.channels:
+        with _state(site, name) as (state, new):
+            new += _recovery(state, name, None)
+
+
 def last_quiet_look(site: Site, feed_name: str) -> float:
     return _memory(site, feed_name).looked
 
@@ -198,7 +206,7 @@ def _state(site: Site, feed: str) -> Iterator[tuple[dict[str, Any], list[Alert]]
 
     with memory.lock, ExitStack() as locks:
         with suppress(StateError):
-            locks.enter_context(file_lock(site.config.state_dir / f"alerts-{feed}.lock"))
+            locks.enter_context(site.ledger.locks.hold(f"alerts-{feed}"))
         state = _recall(site, feed)
         try:
             yield state, new

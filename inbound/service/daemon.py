@@ -9,14 +9,12 @@ from contextlib import nullcontext
 
 import structlog
 
-from inbound.errors import InboundError
+from inbound.errors import InboundError, UsageError
+from inbound.ledger.opening import needing_the_cluster_extra
 from inbound.service.metrics import Metrics
-from inbound.service.runner import Runner
-from inbound.service.unattended import keep_house
+from inbound.service.shift import Alone, Shift
 from inbound.settings.config import Config
 from inbound.wiring import Site
-
-_HOUSEKEEPING = 5
 
 
 class Signals:
@@ -33,47 +31,17 @@ class Signals:
         return os.read(self._heard, 1)[0]
 
 
-class Shift:
-    """The feeds of one version of the config."""
-
-    def __init__(self, site: Site, names: Sequence[str] | None, stop: threading.Event) -> None:
-        self.site = site
-        self._names = site.config.chosen_feeds(names)
-        self.runners = [Runner(site, name, stop) for name in self._names]
-        for runner in self.runners:
-            runner.feed.require_secrets()
-        self._over = threading.Event()
-        self._housekeeper = threading.Thread(target=self._keep_house, name="house", daemon=True)
-
-    def start(self) -> None:
-        for thread in (*self.runners, self._housekeeper):
-            thread.start()
-
-    def retire(self) -> None:
-        self._over.set()
-        for runner in self.runners:
-            runner.retire()
-
-    @property
-    def is_over(self) -> bool:
-        return not self._housekeeper.is_alive()
-
-    def _keep_house(self) -> None:
-        while not self._over.wait(_HOUSEKEEPING):
-            keep_house(self.site, self._names)
-        for runner in self.runners:
-            runner.join()
-        self.site.ledger.close()
-
-
 class Daemon:
-    def __init__(self, load: Callable[[], Config], names: Sequence[str] | None) -> None:
+    def __init__(
+        self, load: Callable[[], Config], names: Sequence[str] | None, *, cluster: bool
+    ) -> None:
+        self._cluster = cluster
         self._load = load
         self._names = names
         self._stop = threading.Event()
         self._log = structlog.get_logger()
         self._shifts: list[Shift] = []
-        self._metrics = Metrics(lambda: self._shifts[-1].site, self._problems)
+        self._metrics = Metrics(lambda: self._shifts[-1].site, lambda: self._shifts[-1].problems())
 
     def run(self) -> None:
         signals = Signals()
@@ -90,14 +58,15 @@ class Daemon:
             self._wait_for_shifts()
 
     def _shift(self, config: Config) -> Shift:
+        kind = _in_cluster(config) if self._cluster else Alone
         site = Site(config, before=self._shifts[-1].site if self._shifts else None)
         if config.workday:
             site.tenant().on_request = self._metrics.observe
-        return Shift(site, self._names, self._stop)
+        return kind(site, self._names, self._stop)
 
     def _start(self, shift: Shift) -> None:
         shift.start()
-        self._log.info("Watching.", feeds=[runner.feed.name for runner in shift.runners])
+        self._log.info("Watching.", feeds=list(shift.feeds))
 
     def _reload(self) -> None:
         """Events under way end under the old config, while idle feeds change over at once."""
@@ -116,10 +85,15 @@ class Daemon:
     def _wait_for_shifts(self) -> None:
         """Only events are waited for. A listing that hangs on a dead server has nothing to lose."""
         patience = time.monotonic() + 2
-        runners = [runner for shift in self._shifts for runner in shift.runners]
-        for runner in runners:
-            while runner.is_alive() and (runner.is_in_event or time.monotonic() < patience):
-                runner.join(0.05)
+        for shift in self._shifts:
+            for thread in shift.threads:
+                while thread.is_alive() and (shift.is_in_event or time.monotonic() < patience):
+                    thread.join(0.05)
 
-    def _problems(self) -> list[str]:
-        return [problem for runner in self._shifts[-1].runners if (problem := runner.problem())]
+
+def _in_cluster(config: Config) -> type[Shift]:
+    if not config.database_url:
+        raise UsageError("--cluster needs PostgreSQL. Set `database_url`, or INBOUND_DATABASE_URL")
+    with needing_the_cluster_extra():
+        from inbound.service.cluster import InCluster
+    return InCluster

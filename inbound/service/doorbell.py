@@ -10,6 +10,7 @@ from watchdog import events
 from watchdog.observers import Observer
 from watchdog.observers.api import BaseObserver
 
+from inbound.settings.feed import FeedSettings
 from inbound.settings.source import LocalSettings
 from inbound.sources.walk import split_at_glob
 
@@ -78,6 +79,11 @@ class Doorbell(events.FileSystemEventHandler):
             self._observer = None
             observer.stop()
             observer.join()
+
+
+def doorbell_of(settings: FeedSettings, wake: Callable[[], None]) -> Doorbell | None:
+    source = settings.source
+    return Doorbell(source, wake) if source.kind == "local" and not settings.schedule else None
 
 
 def _identity(path: bytes) -> tuple[int, int] | None:

@@ -3,7 +3,9 @@
 A file that is still being written then never holds back one that is finished. No I/O.
 """
 
-from collections.abc import Iterable, Mapping
+import hashlib
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 
 from inbound.model import Entry
 
@@ -31,6 +33,10 @@ class Lookout:
     def is_settled(self, entry: Entry) -> bool:
         return not self._settle or self._since.get(entry, self._now) + self._settle <= self._now
 
+    def judge(self) -> Callable[[Entry], bool] | None:
+        """What tells an event which files have settled."""
+        return self.is_settled
+
     def offer(self, most: int | None) -> bool:
         """Whether a file is ready that no event has had yet. Those count as offered from now."""
         ready = [
@@ -47,3 +53,31 @@ class Lookout:
         times = [since for each, since in self._since.items() if not self.is_settled(each)]
         times += rang or ()
         return min(min(times) + _GATHER, max(times) + _QUIET) + self._settle if times else None
+
+
+@dataclass
+class Glance:
+    """In a cluster the next listing may be another host's. So the event waits for files to settle,
+    as under cron, and all that is remembered is a digest of the new ones."""
+
+    seen: str = ""
+    offered: str = ""
+    again: bool = False  # the last listing led to an event, which may have left files
+
+    def see(self, new: Iterable[Entry], written: Mapping[bytes, float], now: float) -> None:
+        entries = sorted(new)
+        self.seen = hashlib.sha256(repr(entries).encode()).hexdigest() if entries else ""
+        self.again = False
+
+    def judge(self) -> None:
+        return None
+
+    def offer(self, most: int | None) -> bool:
+        self.again, self.offered = self.seen not in ("", self.offered), self.seen
+        return self.again
+
+    def offer_again(self) -> None:
+        self.offered = ""
+
+    def due(self, rang: tuple[float, float] | None) -> float | None:
+        return 1 if self.again else None  # long past

@@ -10,6 +10,7 @@ from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, Settings
 
 from inbound.errors import UsageError
 from inbound.settings.alerts import AlertSettings, Listen
+from inbound.settings.cluster import ClusterSettings, DatabaseUrl
 from inbound.settings.feed import FeedSettings
 from inbound.settings.values import Duration, LocalPath, Plain, Timeout, config_folder
 from inbound.settings.workday import WorkdaySettings
@@ -27,6 +28,8 @@ class Config(BaseSettings):
     )
 
     state_dir: LocalPath
+    database_url: DatabaseUrl | None = None
+    cluster: ClusterSettings = Field(default_factory=ClusterSettings)
     secrets_dir: LocalPath | None = None
     retention: Duration = 7 * 86400
     listen: Listen | None = None

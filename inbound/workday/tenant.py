@@ -3,10 +3,11 @@
 import random
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import httpx2
 import structlog
@@ -17,6 +18,9 @@ from inbound.settings.workday import WorkdaySettings
 from inbound.workday.replies import Busy, Maintenance, NoAnswer, NotSignedIn, Passing, Unreachable
 from inbound.workday.sign_in import SignIn
 from inbound.workday.throttle import Throttle
+
+if TYPE_CHECKING:
+    from inbound.ledger.advisory import AdvisoryLocks
 
 _NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout, httpx2.ProxyError)
 
@@ -52,10 +56,29 @@ class Tenant:
         self.settings = settings
         self.sign_in = SignIn(settings, lambda path, form: self.http("POST", path, data=form))
         self.throttle = Throttle(settings.concurrency)
-        self.wql_turn = threading.Lock()
+        self.other_hosts: AdvisoryLocks | None = None
+        self._name = f"{settings.url.lower()}/{settings.tenant}"
+        self._wql_turn = threading.Lock()
         # Told each request's seconds, and the name of its trouble if it had any.
         self.on_request: Callable[[float, str | None], None] = lambda seconds, trouble: None
         self._opening = threading.Lock()
+
+    @contextmanager
+    def place(self, stop: threading.Event) -> Iterator[None]:
+        """Around a request."""
+        with self.throttle.place(), self._among_hosts("requests", self.settings.concurrency, stop):
+            yield
+
+    @contextmanager
+    def wql_turn(self, stop: threading.Event) -> Iterator[None]:
+        with self._wql_turn, self._among_hosts("WQL", 1, stop):
+            yield
+
+    def _among_hosts(
+        self, what: str, places: int, stop: threading.Event
+    ) -> AbstractContextManager[None]:
+        locks = self.other_hosts
+        return locks.one_of(f"{what} to {self._name}", places, stop) if locks else nullcontext()
 
     @cached_property
     def _client(self) -> httpx2.Client:
@@ -97,7 +120,7 @@ class Session:
     def __init__(self, tenant: Tenant, stop: threading.Event) -> None:
         self.tenant = tenant
         self.settings = settings = tenant.settings
-        self._stop = stop
+        self.stop = stop
         self.uses_password = settings.uses_password
         self._log = structlog.get_logger().bind()
         self._retrying = tenacity.Retrying(
@@ -124,7 +147,7 @@ class Session:
                     raise TenantError(f"{busy}. Try later, or lower `concurrency`") from None
 
     def _pause(self, seconds: float) -> None:
-        if self._stop.wait(seconds):
+        if self.stop.wait(seconds):
             raise Stopped
 
     def _signed_in[T](self, request: Request, read: Callable[[httpx2.Response], T]) -> T:
@@ -133,10 +156,10 @@ class Session:
             if not request.password_in:
                 self.settings.require_api_client()
             basic = {"authorization": sign_in.basic()} if request.password_in == "header" else {}
-            with self.tenant.throttle.place(), sign_in.by_password(self._stop):
+            with self.tenant.place(self.stop), sign_in.by_password(self.stop):
                 return self._attempt(request, read, basic)
         for _ in range(2):
-            with self.tenant.throttle.place():
+            with self.tenant.place(self.stop):
                 token = sign_in.token()
                 try:
                     return self._attempt(request, read, {"authorization": f"Bearer {token}"})
@@ -151,7 +174,7 @@ class Session:
     def _attempt[T](
         self, request: Request, read: Callable[[httpx2.Response], T], signed: Mapping[str, str]
     ) -> T:
-        if self._stop.is_set():
+        if self.stop.is_set():
             raise Stopped
         if request.before_write:
             request.before_write()

@@ -41,7 +41,7 @@ def in_queries(start: str, values: Iterable[str], end: str = "") -> Iterator[str
 
 def rows(session: Session, query: str) -> Iterator[dict[str, Any]]:
     # Later pages come from the session's last query, so queries take turns.
-    with session.tenant.wql_turn:
+    with session.tenant.wql_turn(session.stop):
         total, received = None, 0
         while total is None or received < total:
             page_total, page = _page(session, query, received)

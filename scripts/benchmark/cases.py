@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from . import extremes, features, night, watch
+from . import cluster, extremes, features, night, watch
 
 
 @dataclass
@@ -25,6 +25,7 @@ CASES = {
     "scale-750k": Case(extremes.scale_750k, runs=1, by_default=False),
     "throttle": Case(night.throttle, runs=1),
     "watch": Case(watch.watch, runs=1),
+    "cluster": Case(cluster.cluster, runs=1),
     "features": Case(features.features, runs=1),
     **{name: Case(features.alone(name), by_default=False) for name in features.FEATURES},
 }

@@ -89,9 +89,10 @@ def night(bench, files=NIGHT_FILES, per_folder=0):
     return cached(bench, name, count, partial(_write_slips, sizes, per_folder))
 
 
-def small(bench, count):
+def small(bench, count, per_folder=0):
     """Payslips with no padding, of about 4 kB."""
-    return cached(bench, "small", count, partial(_write_slips, [0] * count, 0))
+    name = f"small-by-{per_folder}" if per_folder else "small"
+    return cached(bench, name, count, partial(_write_slips, [0] * count, per_folder))
 
 
 def big(bench, megabytes):

@@ -21,11 +21,11 @@ PATIENCE = 60
 
 
 @contextmanager
-def running(inbound):
+def running(inbound, *options):
     with (
-        (inbound.home / "log").open("w") as log,
+        (inbound.home / "log").open("a") as log,
         subprocess.Popen(
-            inbound.command("watch"), stdin=subprocess.DEVNULL, stdout=log, stderr=log
+            inbound.command("watch", *options), stdin=subprocess.DEVNULL, stdout=log, stderr=log
         ) as process,
     ):
         try:

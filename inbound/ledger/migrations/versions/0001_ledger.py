@@ -32,6 +32,8 @@ def upgrade() -> None:
         sa.Column("notes", sa.JSON(), nullable=False),
         sa.Column("started", sa.Double(), nullable=False),
         sa.Column("finished", sa.Double(), nullable=True),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("sender", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_events")),
     )
     op.create_index("events_by_feed", "events", ["feed", "id"])
