@@ -28,7 +28,7 @@ def tenant():
 
 def pytest_generate_tests(metafunc):
     """LEDGER=postgresql puts every office there, and not only those of the ledger's own tests."""
-    if "office" in metafunc.fixturenames:
+    if "database_url" in metafunc.fixturenames:
         marks = {mark.name for mark in metafunc.definition.iter_markers()}
         if "sqlite" in marks:
             return

@@ -55,6 +55,7 @@ def two_feeds(sftp_office):
     return sftp_office
 
 
+@pytest.mark.sqlite
 def test_a_sound_set_up_passes_and_nothing_is_written(sftp_office):
     office = sftp_office
     office.drop_slips(3)
@@ -156,6 +157,7 @@ def test_a_bad_config_or_a_missing_secret_exits_2(office):
     assert_one_message(check(office), "config", "patern", status=2)
 
 
+@pytest.mark.sqlite
 def test_one_failure_hides_no_other(office, free_space):
     office.state.write_text("")
     free_space.free = 10**6

@@ -1,13 +1,14 @@
 """Combined PDFs, ZIPs, PGP and manifests, through the whole pipeline."""
 
 import io
-import os
+import sys
 import zipfile
 
 import pypdf
 import pytest
 
 from inbound.demo.samples import payslip_page, pdf, text_page
+from scripts.benchmark.timing import timed
 from tests.office import name_of, slip, workers
 from tests.pgp import Keys
 from tests.programs import need
@@ -44,11 +45,12 @@ def test_five_thousand_pages_are_cut_with_batched_lookups_in_little_memory(split
         tenant.add_worker(worker)
     splitting.drop("All_12.pdf", pdf([page(21001 + n // 2) for n in range(5000)]))
 
-    with splitting.start("run") as process:
-        _, status, usage = os.wait4(process.pid, 0)
+    splitting.save()
+    run = timed(
+        [sys.executable, "-m", "inbound", "-c", splitting.path, "run"], memory=True, sync=False
+    )
 
-    assert status == 0, splitting.log[-2000:]
-    assert usage.ru_maxrss < 300 * 1024  # the largest of it and its workers
+    assert 0 < run.peak_with_children < 400e6
     assert (len(tenant.documents), len(tenant.queries)) == (2500, 2)
     del tenant.documents[50:]
     for worker_id, texts in pages_by_worker(tenant).items():

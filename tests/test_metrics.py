@@ -9,6 +9,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from inbound.errors import UsageError
 from inbound.ledger.event import Event
+from inbound.ledger.locks import Held
 from inbound.pipeline import Order, run_event
 from inbound.service import alerts
 from inbound.service.metrics import Metrics
@@ -70,10 +71,10 @@ def test_metrics_follow_the_ledger(office):
 
 def test_an_event_that_ends_after_a_later_one_is_counted_once(office):
     with serving(office) as (site, _, url):
-        slow = Event.open(site.ledger, "pay", "run")
+        slow = Event.open(site.ledger, "pay", "run", Held())
         with slow.batch() as batch:
             batch.tally["delivered"] += 2
-        Event.open(site.ledger, "pay", "run").close()
+        Event.open(site.ledger, "pay", "run", Held()).close()
         assert scrape(url)["documents_total pay delivered"] == 2
         with slow.batch() as batch:
             batch.tally["delivered"] += 1

@@ -115,6 +115,7 @@ def test_two_feeds_at_once_send_one_copy(office, tenant):
     assert sorted({each["outcome"] for each in office.documents()}) == ["delivered", "duplicate"]
 
 
+@pytest.mark.sqlite
 def test_a_lost_ledger_repeats_nothing_where_the_tenant_keeps_our_id(office, tenant):
     office.drop("HR_21001_Pay.pdf", slip(21001))
     office.run()

@@ -4,6 +4,7 @@ import hashlib
 import itertools
 import os
 import shutil
+import sys
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
@@ -15,6 +16,7 @@ from inbound.errors import StateError, state_error
 from inbound.ledger.locks import Held, Locks
 
 _SYNCS_AT_ONCE = 8
+_FLUSH_EVERY = 32 * 1024**2
 
 
 class Incoming:
@@ -22,7 +24,7 @@ class Incoming:
 
     def __init__(self, path: str) -> None:
         self.path = path
-        self.size = 0
+        self.size = self._flushing = 0
         self._hash = hashlib.sha256()
         self._descriptor = -1  # opened late, so that files in a queue hold none
 
@@ -34,6 +36,10 @@ class Incoming:
         rest = memoryview(data)
         while rest:
             rest = rest[os.write(self._descriptor, rest) :]
+        if sys.platform == "linux" and self.size - self._flushing > _FLUSH_EVERY:
+            # This starts the disk on a large file now, so that its sync has little left to do.
+            os.posix_fadvise(self._descriptor, self._flushing, 0, os.POSIX_FADV_DONTNEED)
+            self._flushing = self.size
 
     @property
     def sha256(self) -> str:
@@ -103,13 +109,9 @@ class Store:
     def keep(self, files: Sequence[Incoming]) -> None:
         """Put a group of files in place, and on disk."""
         # Syncs that wait together share a commit of the file system's journal.
+        shares = [files[n::_SYNCS_AT_ONCE] for n in range(min(len(files), _SYNCS_AT_ONCE))]
         with ThreadPoolExecutor(_SYNCS_AT_ONCE, "sync") as pool:
-            list(
-                pool.map(
-                    self._put_in_place,
-                    (files[n::_SYNCS_AT_ONCE] for n in range(min(len(files), _SYNCS_AT_ONCE))),
-                )
-            )
+            list(pool.map(self._put_in_place, shares))
         for digit in {file.sha256[0] for file in files}:
             sync(f"{self.folder}/{digit}")
 
