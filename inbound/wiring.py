@@ -100,8 +100,7 @@ class Site:
 
     def require_shared_store(self) -> None:
         if self.ledger.is_shared:
-            home = self.config.state_dir
-            marks.leave(self.ledger, home, after=marks.find(self.ledger, home))
+            marks.prove(self.ledger, self.config.state_dir)
 
     def watching(self, feed: str) -> AbstractContextManager[Held | None]:
         """Held by a daemon, so that `status` can tell."""

@@ -153,7 +153,7 @@ def test_a_host_that_lost_the_database_stops_sending_and_says_so(office, tenant,
         assert tenant.calls[PUT] <= begun + 4
         own_postgres.start()
         wait_until_settled(office, 80)
-        assert health() == 200
+        wait_until(lambda: health() == 200)
         wait_until(lambda: "as files arrive" in office("status").out)
 
     office.assert_each_arrived_once()  # none is held, as the host said that it had stopped
@@ -190,6 +190,29 @@ def test_writes_wake_the_feeds_and_the_ceiling_holds_across_hosts(office, tenant
         wait_until_settled(office, 180)
 
     assert tenant.peak_concurrency == 3
+    office.assert_each_arrived_once()
+
+
+def test_files_settle_between_jobs_and_a_stop_strands_none(office, tenant):
+    office.source |= {"settle": "1.5s", "poll": "1h"}
+    growing = office.drop("HR_21002_Pay.pdf", b"%PDF-")
+    with hosts(office, 1):
+        office.drop_slips(1)
+        # It never stops changing, so the event itself has to wait, and is stopped as it does.
+        while not count(office, "events"):
+            with growing.open("ab") as file:
+                file.write(b" ")
+            time.sleep(0.1)
+    assert not tenant.documents
+    growing.unlink()
+
+    with hosts(office, 1):
+        wait_until_settled(office, 1)
+        dropped = time.time()
+        office.drop_slips(1, first=21003)
+        wait_until_settled(office, 2)
+
+    assert office.sql("SELECT max(started) FROM events")[0][0] >= dropped + 1.5
     office.assert_each_arrived_once()
 
 

@@ -51,6 +51,9 @@ def test_a_moved_ledger_is_whole_and_goes_on(used_office, tenant, postgres):
     assert "delivered" not in office("reprocess", "pay", office.inbox, "--json").counts
     assert len(tenant.documents) == 6
     assert "nothing to move" in office("move-ledger").err
+    office.config["database_url"] = postgres.new_database()
+    assert "sent again" in office("check").out
+    assert "sent again" in office.run().failure
     del office.config["database_url"]
     assert "is on PostgreSQL" in office.run().err
 

@@ -12,6 +12,7 @@ from tests.servers.tenant import Worker
 pytestmark = pytest.mark.both_ledgers
 
 
+@pytest.mark.sqlite
 def test_a_night_of_files_goes_from_sftp_to_the_right_workers(sftp_office, tenant):
     office = sftp_office
     office.drop_slips(1980)

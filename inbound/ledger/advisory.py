@@ -48,7 +48,11 @@ class _Session(Held):
     def ask(self, query: LiteralString, *values: object) -> Any:
         with self._lock:
             if self.is_lost:
-                raise self._server.trouble("the connection that held our locks was lost")
+                raise StateError(
+                    f"This process lost its locks on PostgreSQL at {self._server.place}, as the "
+                    "server was away or this host was frozen or cut off. The next run, on any "
+                    "host, resumes its work. Nothing was lost."
+                )
             asked = time.monotonic()
             try:
                 row = self._connection.execute(query, values).fetchone()

@@ -8,7 +8,7 @@ import os
 import secrets
 import socket
 import time
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -44,6 +44,12 @@ def last(ledger: Ledger) -> Mark | None:
 def find(ledger: Ledger, state_dir: Path) -> Mark | None:
     """The last mark, if any host has left one. Raises unless it is in this folder."""
     mark = last(ledger)
+    if not mark and any(folder(state_dir).glob("*")):
+        raise StateError(
+            f"{state_dir} belongs to another ledger than the one in `database_url`, which is new "
+            "and would have every file sent again. Correct `database_url`, or restore the ledger "
+            "into it. For a fresh start, set a fresh `state_dir` too"
+        )
     if mark and not os.path.exists(folder(state_dir) / mark.name):
         raise StateError(
             f"{state_dir} is not the folder that {mark.host} last used with this ledger. Every "
@@ -51,6 +57,12 @@ def find(ledger: Ledger, state_dir: Path) -> Mark | None:
             "If you restored the store from a backup, run `inbound adopt-store`"
         )
     return mark
+
+
+def prove(ledger: Ledger, state_dir: Path) -> None:
+    # The very first mark is a file before it is a fact, and must not be seen half made.
+    with nullcontext() if last(ledger) else ledger.locks.hold("first mark"):
+        leave(ledger, state_dir, after=find(ledger, state_dir))
 
 
 def leave(ledger: Ledger, state_dir: Path, after: Mark | None) -> None:

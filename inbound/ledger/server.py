@@ -26,7 +26,8 @@ class Server:
         except psycopg.Error:
             raise UsageError(
                 "`database_url` cannot be read. Write postgresql://USER:PASSWORD@HOST/DATABASE, "
-                "with each @, /, % or space in the password written as %40, %2F, %25 or %20"
+                "with each @, /, % or space in the password written as %40, %2F, %25 or %20. After "
+                "a ?, only libpq's parameters may follow, such as options=-csearch_path%3DSCHEMA"
             ) from None
         self.patience = patience
         self.options: dict[str, Any] = {

@@ -38,6 +38,11 @@ class Agenda:
     ran_at: float = 0
     source_is_down: bool = False
 
+    def start_afresh(self) -> None:
+        """After a restart or a reload, which may have put right what was failing."""
+        self.poll_at = self.paused_until = self.retry_in = 0
+        self.retry_at = NEVER if self.retry_at == NEVER else 0
+
 
 class Attendant:
     def __init__(
@@ -154,6 +159,8 @@ class Attendant:
             summary = run_and_alert(self.feed, order)
         finally:
             self.agenda.ran_at, self.event = time.time(), None
+        if self.feed.stop.is_set():  # perhaps before it had counted them
+            self._lookout.offer_again()
         self.agenda.source_is_down = bool(summary.notes.get("source_failed"))
         if summary.notes.get("cause") == Halted.__name__:
             self._back_off(_LAST_RETRY)  # time for a person to look
@@ -171,5 +178,7 @@ class Attendant:
 
 def _has_work_left(summary: Summary) -> bool:
     unfinished = summary.counts["pending"] or summary.counts["unreadable"]
-    cut_off = summary.status is Status.FAILED and summary.counts["waiting"]
+    cut_off = summary.status is Status.FAILED and (
+        summary.counts["waiting"] or not (summary.counts["listed"] or summary.counts["resumed"])
+    )
     return bool(unfinished or cut_off or {"source_failed", "untidy"} & summary.notes.keys())

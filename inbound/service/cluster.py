@@ -37,6 +37,7 @@ class InCluster(Shift):
         self._jobs = jobs.Jobs(site.ledger, jobs.install(site.ledger), self.feeds, self._job)
         self._attending: dict[str, Attendant] = {}
         self._name = f"The worker on {socket.gethostname()}"
+        self._has_begun = False
         self._trouble: str | None = None
         self._loop = asyncio.new_event_loop()
         self._retired, self._rung = asyncio.Event(), asyncio.Event()
@@ -58,7 +59,7 @@ class InCluster(Shift):
     def problems(self) -> list[str]:
         stuck = (attendant.problem() for attendant in list(self._attending.values()))
         stopped = None if self.threads[0].is_alive() else "The cluster worker has stopped"
-        return list(filter(None, (*stuck, self._trouble, stopped)))
+        return [*super().problems(), *filter(None, (*stuck, self._trouble, stopped))]
 
     def _tell(self, event: asyncio.Event) -> None:
         with suppress(RuntimeError):  # the loop has ended
@@ -105,7 +106,8 @@ class InCluster(Shift):
 
     async def _tend(self) -> None:
         for name in self.feeds:  # for what arrived while we were not listening
-            await self._jobs.add(name)
+            await self._jobs.add(name, cause="write" if self._has_begun else "start")
+        self._has_begun = True
         if self._trouble:
             structlog.get_logger().info("The database is back.")
             await asyncio.to_thread(alerts.after_recovery, self.site, self._name)
@@ -126,31 +128,34 @@ class InCluster(Shift):
             self._rung.clear()
             for name, doorbell in self._doorbells.items():
                 if doorbell.answer():
-                    await self._jobs.add(name, woken=True)
+                    await self._jobs.add(name, cause="write")
 
-    async def _job(self, feed: str, woken: bool) -> None:
+    async def _job(self, feed: str, cause: jobs.Cause) -> None:
         try:
-            due = await asyncio.to_thread(self._attend, self.feeds[feed], woken)
+            due = await asyncio.to_thread(self._attend, self.feeds[feed], cause)
         except Stopped:
             due = 0  # for another host
         except StateError as error:
             structlog.get_logger().critical(str(error), feed=feed)
             due = None
         if due is None:
-            await self._jobs.add(feed, time.time() + _AGAIN, woken=woken)
+            await self._jobs.add(feed, time.time() + _AGAIN, cause=cause)
         else:
             await self._jobs.add(feed, due)
 
-    def _attend(self, feed: Feed, woken: bool) -> float | None:
+    def _attend(self, feed: Feed, cause: jobs.Cause) -> float | None:
         """Returns when the feed is next due, or None if another job has it."""
         ledger, fact = self.site.ledger, f"agenda of {feed.name}"
         with ledger.locks.hold(f"attend-{feed.name}", wait=False) as held:
             if not held:
                 return None
-            known = facts.recall(ledger, fact) or {}
+            known = (facts.recall(ledger, fact) or {}) | {"settle": feed.settings.source.settle}
             agenda, glance = _recalled(Agenda, known), _recalled(Glance, known)
-            if woken:
+            if cause == "write":
                 agenda.poll_at = 0
+            elif cause == "start":
+                agenda.start_afresh()
+                glance.offer_again()
             self._attending[feed.name] = attendant = Attendant(feed, agenda, glance)
             try:
                 due = attendant.attend()

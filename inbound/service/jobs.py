@@ -7,6 +7,7 @@ import time
 from collections.abc import Awaitable, Callable, Collection
 from contextlib import suppress
 from datetime import UTC, datetime
+from typing import Literal
 
 import procrastinate
 import psycopg
@@ -19,6 +20,8 @@ from inbound.ledger.locks import lock_number
 from inbound.ledger.postgresql import PostgresLedger
 
 _ROUND = 60  # every feed is attended this often, for what a command left pending
+
+type Cause = Literal["due", "write", "start"]
 
 
 class _OneLine(logging.Handler):
@@ -58,7 +61,7 @@ class Jobs:
         ledger: PostgresLedger,
         schema: sql.Identifier,
         feeds: Collection[str],
-        attend: Callable[[str, bool], Awaitable[None]],
+        attend: Callable[[str, Cause], Awaitable[None]],
     ) -> None:
         async def configure(db: psycopg.AsyncConnection) -> None:
             await db.set_autocommit(True)  # so that a host that freezes leaves no row locked
@@ -84,18 +87,18 @@ class Jobs:
             install_signal_handlers=False,
         )
 
-    async def add(self, feed: str, due: float = 0, *, woken: bool = False) -> None:
+    async def add(self, feed: str, due: float = 0, *, cause: Cause = "due") -> None:
         """Hosts that ask for the same feed in the same second get one job between them."""
         now = time.time()
         offset = lock_number(feed) % _ROUND  # so that the feeds' rounds do not all fall together
         second = math.ceil(min(due, now - (now - offset) % _ROUND + _ROUND)) if due > now else 0
         job = self._task.configure(
             queue=_queue(feed),
-            queueing_lock=f"{feed} {second} {woken}",
+            queueing_lock=f"{feed} {second} {cause}",
             schedule_at=datetime.fromtimestamp(second, UTC) if second else None,
         )
         with suppress(AlreadyEnqueued):
-            await job.defer_async(feed=feed, woken=woken)
+            await job.defer_async(feed=feed, cause=cause)
 
     async def recover(self) -> None:
         """Put a silent host's jobs back, and see that every feed has a next one."""

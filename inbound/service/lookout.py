@@ -57,27 +57,50 @@ class Lookout:
 
 @dataclass
 class Glance:
-    """In a cluster the next listing may be another host's. So the event waits for files to settle,
-    as under cron, and all that is remembered is a digest of the new ones."""
+    """In a cluster the next listing may be another host's, so only a digest of the new files is
+    remembered, and they settle together. If they keep changing, the event waits for them itself."""
 
+    settle: float
     seen: str = ""
     offered: str = ""
+    since: float = 0  # when `seen` last changed
+    first: float = 0  # when it first differed from `offered`
     again: bool = False  # the last listing led to an event, which may have left files
 
-    def see(self, new: Iterable[Entry], written: Mapping[bytes, float], now: float) -> None:
-        entries = sorted(new)
-        self.seen = hashlib.sha256(repr(entries).encode()).hexdigest() if entries else ""
-        self.again = False
+    def __post_init__(self) -> None:
+        self._new: set[Entry] = set()
+        self._now = 0.0
 
-    def judge(self) -> None:
-        return None
+    def see(self, new: Iterable[Entry], written: Mapping[bytes, float], now: float) -> None:
+        self._new, self._now, self.again = set(new), now, False
+        seen = hashlib.sha256(repr(sorted(self._new)).encode()).hexdigest() if self._new else ""
+        if seen != self.seen:
+            self.first = self.first if self._has_news else now
+            self.seen, self.since = seen, now
+        if not seen:
+            self.offered = ""
+
+    def judge(self) -> Callable[[Entry], bool] | None:
+        is_steady = self.settle and self.since + self.settle <= self._now
+        return self._new.__contains__ if is_steady else None
 
     def offer(self, most: int | None) -> bool:
-        self.again, self.offered = self.seen not in ("", self.offered), self.seen
+        if self._has_news and self._ready_at <= self._now:
+            self.again, self.offered = True, self.seen
         return self.again
 
     def offer_again(self) -> None:
         self.offered = ""
 
     def due(self, rang: tuple[float, float] | None) -> float | None:
-        return 1 if self.again else None  # long past
+        if self.again:
+            return self.since  # which is past
+        return self._ready_at if self._has_news else None
+
+    @property
+    def _has_news(self) -> bool:
+        return self.seen not in ("", self.offered)
+
+    @property
+    def _ready_at(self) -> float:
+        return min(self.since, self.first + self.settle) + self.settle

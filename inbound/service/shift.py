@@ -45,8 +45,9 @@ class Shift(ABC):
     @abstractmethod
     def is_in_event(self) -> bool: ...
 
-    @abstractmethod
-    def problems(self) -> list[str]: ...
+    def problems(self) -> list[str]:
+        is_cut_off = self._notice and self._notice.is_lost
+        return [f"The connection to {self.site.ledger.place} is lost"] if is_cut_off else []
 
     def _keep_house(self) -> None:
         while not self._over.wait(_HOUSEKEEPING):
@@ -83,4 +84,4 @@ class Alone(Shift):
         return any(runner.attendant.event for runner in self._runners)
 
     def problems(self) -> list[str]:
-        return [problem for runner in self._runners if (problem := runner.problem())]
+        return [*super().problems(), *filter(None, map(Runner.problem, self._runners))]
