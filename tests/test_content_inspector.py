@@ -91,6 +91,7 @@ def test_findings_come_in_order_and_in_silence(inspector, good, tmp_path, capfd)
         *[(None, "application/pdf")] * 4,
         (None, "text/plain"),
     ] * 40
+    inspector.start(files=1000)
     assert len(inspector.pids) == min(os.process_cpu_count(), 4)
     assert capfd.readouterr() == ("", "")
 

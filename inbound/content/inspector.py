@@ -20,6 +20,8 @@ from inbound.reasons import Reason
 
 _MAX_WORKERS = 4
 _START_TIMEOUT = 60
+# A worker's start costs as much as a hundred plain files, so each further one must be worth it.
+_FILES_EACH, _SECONDS_EACH = 200, 1.0
 
 # Jobs are sent ahead, so that a worker need not wait while our other threads hold the GIL.
 # They must fit in the pipe, or writing to a stuck worker would block us too.
@@ -46,9 +48,11 @@ class Inspector:
 
     def __init__(self, rules: Rules, scratch: Path | None = None) -> None:
         """`scratch` is a private folder for nameless files, by default the system's."""
-        self._rules = rules
+        self.rules = rules
         self._scratch = (scratch or Path(tempfile.gettempdir())).absolute()
         self._size = min(os.process_cpu_count() or 1, _MAX_WORKERS)
+        self._files, self._seconds = 0, 0.0  # of work since the last `start`
+        self.used_at = 0.0
         self._lock = threading.Lock()
         self._workers: list[_Worker] = []
         self._waiting: deque[_Request] = deque()
@@ -69,10 +73,11 @@ class Inspector:
     def pids(self) -> list[int]:
         return [worker.process.pid for worker in self._workers]
 
-    def start(self, files: int = _MAX_WORKERS) -> None:
+    def start(self, files: int = 1) -> None:
         """Let the workers warm up while the caller does something else."""
         with self._lock:
-            self._hire(min(files, self._size))
+            self._files, self._seconds = files, 0
+            self._hire(min(files, self._worth()))
 
     def inspect(self, jobs: Sequence[Job]) -> list[Findings]:
         """Findings in the jobs' order. Raises StateError if the fault is ours, not a file's."""
@@ -88,6 +93,7 @@ class Inspector:
                 self._stop_all()  # their late answers must not be taken for the next batch's
                 raise
             finally:
+                self.used_at = time.monotonic()
                 self._found = {}  # so that derived bytes are freed when the caller drops them
 
     def _work_through(self, count: int) -> None:
@@ -95,15 +101,19 @@ class Inspector:
             self._stop(worker)  # it died idle, and no document is to blame
         share = min(math.ceil(count / self._size), _JOBS_AHEAD)
         while len(self._found) < count:
-            self._hire(min(len(self._waiting), self._size))
+            self._hire(min(len(self._waiting), self._worth()))
             for worker in self._workers:
                 if worker.ready:
                     self._top_up(worker, share)
             self._listen()
 
+    def _worth(self) -> int:
+        more = max(self._files // _FILES_EACH, int(self._seconds / _SECONDS_EACH))
+        return min(1 + more, self._size)
+
     def _hire(self, count: int) -> None:
         while len(self._workers) < count:
-            rules = protocol.pack_rules(self._rules)
+            rules = protocol.pack_rules(self.rules)
             process = Process({"rules": rules, "scratch": str(self._scratch)})
             self._workers.append(_Worker(process, time.monotonic() + _START_TIMEOUT))
 
@@ -111,7 +121,7 @@ class Inspector:
         if len(worker.requests) > share // 2:
             return
         if not worker.requests:
-            worker.deadline = time.monotonic() + self._rules.timeout
+            worker.deadline = time.monotonic() + self.rules.timeout
         room = _BYTES_AHEAD - sum(len(request.line) for request in worker.requests)
         lines = []
         while self._waiting and len(worker.requests) < share:
@@ -130,11 +140,13 @@ class Inspector:
                 selector.register(worker.process, selectors.EVENT_READ, worker)
             wait = min(min(worker.deadline for worker in busy) - now, 3600)
             heard = [key.data for key, _ in selector.select(wait)]
+        if all(worker.ready for worker in busy):
+            self._seconds += time.monotonic() - now
         for worker in busy:
             if worker in heard:
                 self._hear(worker)
             elif worker.deadline <= now:  # silent at a look that began after its deadline
-                limit = self._rules.timeout if worker.ready else _START_TIMEOUT
+                limit = self.rules.timeout if worker.ready else _START_TIMEOUT
                 self._give_up(worker, f"took more than {limit:g} s")
 
     def _hear(self, worker: _Worker) -> None:
@@ -146,14 +158,14 @@ class Inspector:
             if "trouble" in answer:
                 raise StateError(answer["trouble"])
             if "out_of_memory" in answer:
-                limit = f"{self._rules.max_memory / 1024**2:,.1f} MiB"
+                limit = f"{self.rules.max_memory / 1024**2:,.1f} MiB"
                 self._give_up(worker, f"needed more than {limit} of memory")
                 return
             if "findings" in answer:
                 findings = protocol.unpack_findings(answer["findings"], worker.process.files)
                 self._found[worker.requests.popleft().position] = findings
             worker.ready = True
-            worker.deadline = time.monotonic() + self._rules.timeout
+            worker.deadline = time.monotonic() + self.rules.timeout
 
     def _give_up(self, worker: _Worker, what: str) -> None:
         """Hold the document that it was on, and leave the rest of its share to others."""

@@ -18,6 +18,7 @@ from inbound.errors import StateError, Stopped
 from inbound.ledger.locks import Held, lock_number
 from inbound.ledger.server import Server
 
+_PAUSE = 0.01  # for each waiting thread, so that a host asks about 200 times a second
 _TAKE: dict[bool, LiteralString] = {
     False: "SELECT key FROM unnest(%s::bigint[]) AS key WHERE pg_try_advisory_lock(key) LIMIT 1",
     True: "SELECT key FROM unnest(%s::bigint[]) AS key WHERE pg_try_advisory_lock_shared(key)",
@@ -102,7 +103,7 @@ class AdvisoryLocks:
         self._session: _Session | None = None
         self._lock = threading.Lock()
         self._waiting: set[int] = set()  # threads
-        self._crowded_until = 0.0
+        self._crowded_until: dict[str, float] = {}
 
     @contextmanager
     def hold(self, name: str, *, wait: bool = True, shared: bool = False) -> Iterator[Held | None]:
@@ -121,19 +122,21 @@ class AdvisoryLocks:
         return bool(self._connected().ask(_IS_HELD, self._key(name)))
 
     @contextmanager
-    def one_of(self, name: str, count: int, stop: threading.Event) -> Iterator[None]:
+    def one_of(
+        self, name: str, count: int, stop: threading.Event, *, first: bool
+    ) -> Iterator[None]:
         """Hold one of `count` places. While they are short, every taker pauses first, so that a
         host which has just given one up is no likelier to get it than any other."""
-        first = lock_number(name) >> 1
-        keys, key = list(range(first, first + count)), None
+        base = lock_number(name) >> 1
+        keys, key = list(range(base, base + count)), None
         self._waiting.add(threading.get_ident())
         try:
             while key is None:
-                is_crowded = time.monotonic() < self._crowded_until
-                if is_crowded and stop.wait(random.uniform(0, 0.01 * len(self._waiting))):
+                pause = random.uniform(0, _PAUSE * (1 if first else len(self._waiting)))
+                if time.monotonic() < self._crowded_until.get(name, 0) and stop.wait(pause):
                     raise Stopped
                 if (key := (session := self._connected()).take(keys, False)) is None:
-                    self._crowded_until = time.monotonic() + 1
+                    self._crowded_until[name] = time.monotonic() + 1
         finally:
             self._waiting.discard(threading.get_ident())
         try:

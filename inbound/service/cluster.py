@@ -22,6 +22,7 @@ from inbound.service.attendant import Agenda, Attendant
 from inbound.service.doorbell import doorbell_of
 from inbound.service.lookout import Glance
 from inbound.service.shift import Shift
+from inbound.service.warm import WarmInspectors
 from inbound.wiring import Feed, Site
 
 _AGAIN = 1  # seconds, after a feed was found in another host's hands
@@ -37,6 +38,7 @@ class InCluster(Shift):
         self._jobs = jobs.Jobs(site.ledger, jobs.install(site.ledger), self.feeds, self._job)
         self._attending: dict[str, Attendant] = {}
         self._name = f"The worker on {socket.gethostname()}"
+        self._warm = WarmInspectors(site.config.cluster.feeds_at_once)
         self._has_begun = False
         self._trouble: str | None = None
         self._loop = asyncio.new_event_loop()
@@ -72,6 +74,7 @@ class InCluster(Shift):
         self._loop.set_exception_handler(lambda *_: None)
         with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
             runner.run(self._until_retired())
+        self._warm.close()
         for doorbell in self._doorbells.values():
             doorbell.close()
 
@@ -158,7 +161,8 @@ class InCluster(Shift):
                 glance.offer_again()
             self._attending[feed.name] = attendant = Attendant(feed, agenda, glance)
             try:
-                due = attendant.attend()
+                with self._warm.lent_to(feed):
+                    due = attendant.attend()
             finally:
                 del self._attending[feed.name]
             held.confirm()

@@ -8,9 +8,9 @@ from inbound.errors import Stopped
 from inbound.service.attendant import Agenda, Attendant
 from inbound.service.doorbell import Doorbell, doorbell_of
 from inbound.service.lookout import Lookout
+from inbound.service.warm import WARM_FOR
 from inbound.wiring import Feed
 
-_WARM_FOR = 60  # how long idle content workers are kept for the next file
 _TICK = 15  # so that a change of the clock, or what a command left pending, is noticed
 
 
@@ -47,7 +47,7 @@ class Runner(threading.Thread):
         self._wake.clear()
         due = self.attendant.attend()
         is_ringing = self._doorbell and self._doorbell.rang
-        if time.time() > self.attendant.agenda.ran_at + _WARM_FOR and not is_ringing:
+        if time.time() > self.attendant.agenda.ran_at + WARM_FOR and not is_ringing:
             self.feed.inspector.close()
         patience = min(_TICK, self.feed.site.config.stuck_after / 2)
         if not self._retired:

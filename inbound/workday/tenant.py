@@ -43,6 +43,8 @@ class Request:
     timeout: float | None = None
     # Not repeated when no answer comes, as the tenant may still be working on it.
     is_costly: bool = False
+    # Ahead of waiting uploads, as other feeds wait for it to end.
+    goes_first: bool = False
     # Where a password goes, for a service that takes one.
     password_in: Literal["header", "content"] | None = None
     # Set for a write. Called just before each attempt, and may raise to call it off.
@@ -64,21 +66,23 @@ class Tenant:
         self._opening = threading.Lock()
 
     @contextmanager
-    def place(self, stop: threading.Event) -> Iterator[None]:
+    def place(self, stop: threading.Event, first: bool) -> Iterator[None]:
         """Around a request."""
-        with self.throttle.place(), self._among_hosts("requests", self.settings.concurrency, stop):
+        places = self.settings.concurrency
+        with self.throttle.place(first=first), self._among_hosts("requests", places, stop, first):
             yield
 
     @contextmanager
     def wql_turn(self, stop: threading.Event) -> Iterator[None]:
-        with self._wql_turn, self._among_hosts("WQL", 1, stop):
+        with self._wql_turn, self._among_hosts("WQL", 1, stop, True):
             yield
 
     def _among_hosts(
-        self, what: str, places: int, stop: threading.Event
+        self, what: str, places: int, stop: threading.Event, first: bool
     ) -> AbstractContextManager[None]:
-        locks = self.other_hosts
-        return locks.one_of(f"{what} to {self._name}", places, stop) if locks else nullcontext()
+        if not self.other_hosts:
+            return nullcontext()
+        return self.other_hosts.one_of(f"{what} to {self._name}", places, stop, first=first)
 
     @cached_property
     def _client(self) -> httpx2.Client:
@@ -156,10 +160,10 @@ class Session:
             if not request.password_in:
                 self.settings.require_api_client()
             basic = {"authorization": sign_in.basic()} if request.password_in == "header" else {}
-            with self.tenant.place(self.stop), sign_in.by_password(self.stop):
+            with self.tenant.place(self.stop, request.goes_first), sign_in.by_password(self.stop):
                 return self._attempt(request, read, basic)
         for _ in range(2):
-            with self.tenant.place(self.stop):
+            with self.tenant.place(self.stop, request.goes_first):
                 token = sign_in.token()
                 try:
                     return self._attempt(request, read, {"authorization": f"Bearer {token}"})

@@ -22,11 +22,11 @@ class Throttle:
         self._lock = threading.Lock()
 
     @contextmanager
-    def place(self) -> Iterator[None]:
+    def place(self, *, first: bool = False) -> Iterator[None]:
         turn = threading.Lock()
         turn.acquire()
         with self._lock:
-            self._waiting.append(turn)
+            (self._waiting.appendleft if first else self._waiting.append)(turn)
             self._admit()
         turn.acquire()
         try:

@@ -61,6 +61,7 @@ def _page(session: Session, query: str, offset: int) -> tuple[int, list[dict[str
         content=json.dumps({"query": query}).encode(),
         params={"limit": _PAGE, "offset": offset},
         headers={"content-type": "application/json"},
+        goes_first=True,
     )
     try:
         body = session.call(request, json_reply)

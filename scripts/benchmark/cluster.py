@@ -12,6 +12,7 @@ from tests.servers.postgresql import Postgres, programs
 
 from . import inputs
 from .arrivals import check_tenant
+from .bench import CONCURRENCY
 from .failure import require
 from .product import Inbound, records
 from .servers import stand_in
@@ -19,14 +20,19 @@ from .table import Table, seconds
 from .timing import Timing
 from .watch import running
 
-FEEDS, PER_FEED = 24, 100
-TENANTS = (0.1, 16), (0.25, 200)  # latency, and the ceiling
+FEEDS = 24
+# Latency, the ceiling and files for each feed: first the tenant is the limit, then waiting for it.
+TENANTS = (0.1, 16, 100), (2, 128, 5)
 PATIENCE = 600
 
 
 def with_feeds(inbound, batch, ceiling, database_url):
     config = tomllib.loads(inbound.config.read_text())
     feed = next(iter(config["feeds"].values()))
+    rows = "".join(f"{inputs.worker_id(number)}\n" for number in range(batch.count))
+    (inbound.home / "roster.csv").write_text(f"employeeID\n{rows}")
+    if ceiling > CONCURRENCY:  # WQL queries take turns, so they would be the limit here
+        feed["lookup"] = {"kind": "roster", "path": "roster.csv"}
     config["feeds"] = {
         folder.name: feed | {"source": feed["source"] | {"folders": str(folder)}}
         for folder in sorted(batch.folder.iterdir())
@@ -35,6 +41,12 @@ def with_feeds(inbound, batch, ceiling, database_url):
     inbound.config.write_text(
         tomli_w.dumps(config | ({"database_url": database_url} if database_url else {}))
     )
+
+
+def has_all(tenant, count):
+    """The calls first, since listing the documents costs the stand-in time."""
+    has_begun_all = tenant.ask("calls").get("Put_Worker_Document", 0) >= count
+    return has_begun_all and len(list(tenant.documents())) >= count
 
 
 def deliver(bench, tenant, batch, ceiling, postgres, workers):
@@ -47,7 +59,7 @@ def deliver(bench, tenant, batch, ceiling, postgres, workers):
     with ExitStack() as stack:
         options = ["--cluster"] if workers else []
         processes = [stack.enter_context(running(inbound, *options)) for _ in range(workers or 1)]
-        while tenant.ask("calls").get("Put_Worker_Document", 0) < batch.count:
+        while not has_all(tenant, batch.count):
             is_alive = all(process.poll() is None for process in processes)
             require(is_alive and time.perf_counter() < started + PATIENCE, "Not all arrived")
             time.sleep(0.05)
@@ -60,17 +72,17 @@ def deliver(bench, tenant, batch, ceiling, postgres, workers):
 def cluster(bench):
     """24 feeds against slow tenants, with 1, 2 and 4 workers."""
     require(programs(), "This case needs the package postgresql")
-    batch = inputs.small(bench, FEEDS * (per_feed := bench.scaled(PER_FEED)), per_feed)
-    table = Table(f"{FEEDS} feeds of {per_feed} small PDFs in local folders, start-up included.")
+    table = Table(f"{FEEDS} feeds of small PDFs in local folders, start-up included.")
     kinds = {"one daemon on SQLite": 0, "1 worker": 1, "2 workers": 2, "4 workers": 4}
     with Postgres(durable=True) as postgres:
-        for latency, ceiling in TENANTS:
+        for latency, ceiling, files in TENANTS:
+            batch = inputs.small(bench, FEEDS * bench.scaled(files), bench.scaled(files))
             with stand_in(bench, batch.count, latency=latency, capacity=ceiling) as tenant:
                 work = partial(deliver, bench, tenant, batch, ceiling, postgres)
                 times = bench.compare({name: partial(work, n) for name, n in kinds.items()})
             for name, timing in times.items():
-                what = f"Stand-in at {latency * 1000:g} ms, {ceiling} at once: {name}"
+                what = f"{batch.count:,} files, {latency:g} s, {ceiling} at once: {name}"
                 table.add(
-                    what, seconds(timing.seconds), f"{batch.count / timing.seconds:.0f} a second"
+                    what, seconds(timing.seconds), f"{batch.count / timing.seconds:.1f} a second"
                 )
     return table
