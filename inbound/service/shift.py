@@ -1,5 +1,6 @@
 """The feeds of one version of the config, and how a host that runs them alone does so."""
 
+import gc
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -13,6 +14,7 @@ from inbound.service.unattended import keep_house
 from inbound.wiring import Feed, Site
 
 _HOUSEKEEPING = 5
+_GARBAGE = 5000  # new objects
 
 
 class Shift(ABC):
@@ -53,6 +55,8 @@ class Shift(ABC):
         while not self._over.wait(_HOUSEKEEPING):
             self._give_notice()
             keep_house(self.site, list(self.feeds))
+            if gc.get_count()[0] > _GARBAGE:  # the collector's own pace is set for one run
+                gc.collect()
         for thread in self.threads:
             thread.join()
         self._notices.close()

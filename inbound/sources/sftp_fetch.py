@@ -4,6 +4,7 @@ A file is opened, read to its end, kept in its turn, and closed once our copy is
 connection is lost, each file goes on from where it was.
 """
 
+import time
 from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, wait
@@ -17,8 +18,10 @@ from inbound.sources.sftp_link import Link
 from inbound.sources.sftp_session import Lost, Session
 from inbound.sources.walk import Item
 
-MAX_FILES = 96
-MAX_BYTES = 6 * 1024**2  # asked for and not yet written
+MAX_FILES = 320
+# Bytes asked for and not yet written: what one round trip can carry. More only costs memory.
+_LEAST_BYTES, MAX_BYTES = 4 * 1024**2, 14 * 1024**2
+_BYTES_A_SECOND = 400e6
 
 
 @dataclass(slots=True, eq=False)
@@ -52,6 +55,7 @@ class Fetch:
         self._latest: _File | None = None
         self._handles = 0
         self._bytes = 0
+        self._room = MAX_BYTES
 
     def run(self, entries: Iterable[Entry]) -> bool:
         """False if it stopped early. The session then has files open, and must be dropped:
@@ -156,9 +160,11 @@ class Fetch:
             self._judge(file, now)
 
     def _open(self, file: _File) -> None:
-        self._session.open(file.entry.path, partial(self._opened, file))
+        self._session.open(file.entry.path, partial(self._opened, file, time.monotonic()))
 
-    def _opened(self, file: _File, handle: bytes | OSError) -> None:
+    def _opened(self, file: _File, asked: float, handle: bytes | OSError) -> None:
+        carried = round((time.monotonic() - asked) * _BYTES_A_SECOND)
+        self._room = max(_LEAST_BYTES, min(self._room, carried))
         if isinstance(handle, OSError):
             self._handles -= 1
             file.changed = isinstance(handle, FileNotFoundError)
@@ -172,7 +178,7 @@ class Fetch:
             self._hungry.append(file)
 
     def _ask_for_bytes(self) -> None:
-        while self._hungry and self._bytes < MAX_BYTES:
+        while self._hungry and self._bytes < self._room:
             file = self._hungry[0]
             if file.asked == file.wanted or file.end is not None or file.problem:
                 self._hungry.popleft()
@@ -224,7 +230,7 @@ class Fetch:
         if file.written > self._max_size:
             file.problem = f"it is larger than `max_size`, though listed at {file.entry.size:,}"
         else:
-            file.wanted = min(file.wanted + MAX_BYTES // 4, self._max_size + 1)
+            file.wanted = min(file.wanted + _LEAST_BYTES, self._max_size + 1)
             self._hungry.append(file)
 
     def _compare(self, file: _File) -> None:

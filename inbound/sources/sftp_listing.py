@@ -116,7 +116,7 @@ class _Scans:
                 room = min(
                     _MAX_READS_OF_A_FOLDER - scan.reading, _MAX_REQUESTS - self._session.unanswered
                 )
-                self._read(scan, max(1, min(8, room)))
+                self._read(scan, max(1, min(32, room)))
         else:
             if isinstance(items, OSError) and not scan.ended:  # reading past the end may fail
                 self._found.append((scan.path, items))

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 WIDEST = 1024
-_MAX_HANDLES = 256
+_MAX_HANDLES, _MAX_STATED_HANDLES = 256, 512  # the second, where a server says that it takes them
 _TRIALS = 4  # after which a server that never showed a limit is believed
 
 
@@ -64,7 +64,7 @@ class Traffic:
         return len(self.sent) + len(self._waiting) + len(self._doubted)
 
     def limit_handles(self, stated: int) -> None:
-        self._max_handles = min(stated or _MAX_HANDLES, _MAX_HANDLES)
+        self._max_handles = min(stated or _MAX_HANDLES, _MAX_STATED_HANDLES)
 
     def add(self, request: Request) -> None:
         (self._opens if request.opens else self._waiting).append(request)
