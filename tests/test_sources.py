@@ -239,7 +239,7 @@ def test_a_denied_file_is_unreadable(source, drop):
 
 
 def test_a_stop_ends_every_download_and_the_source_works_again(source, drop):
-    files = put(drop, [f"{n:03}" for n in range(300)])
+    files = put(drop, [f"{n:03}" for n in range(900)])
 
     def stop(future):
         basket.stopping = True
@@ -247,7 +247,7 @@ def test_a_stop_ends_every_download_and_the_source_works_again(source, drop):
 
     folder = source()
     fetch_all(folder, basket := Basket(stop))
-    assert 0 < len(basket.kept) < 300
+    assert 0 < len(basket.kept) < 900
     assert list(basket.ends) == basket.begun
     assert fetch_all(folder).kept == files
 
