@@ -52,7 +52,8 @@ def _on_disk(path: Path) -> Engine:
         os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
     engine = create_engine(
         URL.create("sqlite", database=str(path)),
-        connect_args={"timeout": 120, "isolation_level": None},
+        # Each length of an IN list is a statement of its own, and a long one takes 200 kB.
+        connect_args={"timeout": 120, "isolation_level": None, "cached_statements": 16},
         max_overflow=-1,
         hide_parameters=True,
     )

@@ -16,6 +16,7 @@ from .failure import require
 from .inputs import worker_id
 
 ROOT = Path(__file__).parents[2]
+OPENER = build_opener(ProxyHandler({}))  # once, as each one loads every CA certificate
 
 
 @dataclass
@@ -25,7 +26,7 @@ class StandIn:
 
     def _open(self, what, data=None):
         url = f"{self.workday['url']}/_stand_in/{what}"
-        return build_opener(ProxyHandler({})).open(url, data)
+        return OPENER.open(url, data)
 
     def ask(self, what):
         with self._open(what) as reply:
