@@ -154,6 +154,7 @@ def test_one_host_imports_none_of_this(office):
     office.save()
     without = (
         "import sys; sys.modules.update(psycopg=None, procrastinate=None);"
+        "sys.modules['sqlalchemy.dialects.postgresql'] = None;"
         "import inbound.service.daemon, inbound.cli; inbound.cli.main()"
     )
 

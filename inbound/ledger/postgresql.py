@@ -11,8 +11,13 @@ from inbound.errors import StateError
 from inbound.ledger.advisory import AdvisoryLocks
 from inbound.ledger.database import Ledger
 from inbound.ledger.server import Server
+from inbound.ledger.tables import metadata
 
 _WRITERS = 4  # for one process, so that a few hosts stay within the server's usual 100 connections
+
+for _table in metadata.tables.values():
+    for _index in _table.indexes:
+        _index.dialect_kwargs["postgresql_where"] = _index.dialect_kwargs["sqlite_where"]
 
 
 class PostgresLedger(Ledger):

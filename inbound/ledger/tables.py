@@ -46,9 +46,9 @@ class _PostgresText(TypeDecorator[str]):
 Text = types.Text().with_variant(_PostgresText(), "postgresql")
 
 
-def _index(name: str, *columns: str, where: str, unique: bool = False) -> Index:
-    condition = text(where)
-    return Index(name, *columns, unique=unique, sqlite_where=condition, postgresql_where=condition)
+def _index(name: str, *columns: str, where: str) -> Index:
+    """PostgreSQL gets the condition in its own module: naming it here would import its dialect."""
+    return Index(name, *columns, sqlite_where=text(where))
 
 
 events = Table(
