@@ -6,9 +6,9 @@ import time
 from collections.abc import Callable, Iterator
 from itertools import batched
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
-from inbound.errors import Stopped, UsageError
+from inbound.errors import SourceError, Stopped, UsageError
 from inbound.folder_manifests import FolderManifests
 from inbound.identify import Identifier
 from inbound.ledger import arrivals
@@ -29,6 +29,13 @@ _AT_ONCE = 2000
 _ENOUGH_TO_JUDGE = 200
 
 
+class Glimpse(NamedTuple):
+    """The new files of a listing before the event's own."""
+
+    files: frozenset[Entry]
+    ended: float
+
+
 class Pickup:
     def __init__(self, feed: Feed, settings: SourceSettings, *, remembers: bool = True) -> None:
         values = ValueMaker(feed.settings, feed.values | event_values(0, feed.name, time.time()))
@@ -38,6 +45,9 @@ class Pickup:
         if feed.secrecy:
             self.source = SealedSource(self.source, names.seal_path, names.reveal_path)
         self.remembers = remembers
+        self.earlier: Glimpse | SourceError | None = None  # how an earlier listing went
+        self.has_waited = False  # for files to settle
+        self._listed_at = 0.0
         self._feed = feed
         self._settings = settings
         self._markers = Markers(settings.done_file) if settings.done_file else None
@@ -80,6 +90,9 @@ class Pickup:
 
     def survey(self) -> Selection:
         """One listing, with nothing changed."""
+        if isinstance(self.earlier, SourceError):
+            raise self.earlier
+        self._listed_at = time.monotonic()
         ledger = self._feed.ledger if self.remembers else None
         listing, settings = self.source.list(), self._settings
         if manifest := self._feed.settings.manifest:
@@ -96,6 +109,9 @@ class Pickup:
             selection.postpone_unless(self._markers.is_ready)
         return selection.new + selection.oversize
 
+    def glimpse(self) -> Glimpse:
+        return Glimpse(frozenset(self.candidates()), time.monotonic())
+
     def postpone(self, selection: Selection, *, settle: float) -> Iterator[str]:
         """Leave for a later run what is not ready, or is too much. Yields why."""
         settings, markers = self._settings, self._markers
@@ -104,12 +120,21 @@ class Pickup:
         if self._is_settled:
             selection.postpone_unless(self._is_settled)
         elif selection.new and settle:
-            if self._feed.stop.wait(settle):
-                raise Stopped
-            selection.postpone_changed(self.source.list())
+            self._let_settle(selection, settle)
         selection.new = self._identifier.in_order(selection.new, self.document)
         if count := selection.postpone_beyond(settings.max_files):
             yield f"{plural(count, 'file')} beyond `max_files` left for the next run."
+
+    def _let_settle(self, selection: Selection, settle: float) -> None:
+        """A file has settled if two listings, that far apart, show it the same."""
+        since = time.monotonic()
+        if isinstance(self.earlier, Glimpse) and self.earlier.files.issuperset(selection.new):
+            since = self.earlier.ended
+        if self._listed_at < since + settle:
+            self.has_waited = True
+            if self._feed.stop.wait(since + settle - time.monotonic()):
+                raise Stopped
+            selection.postpone_changed(self.source.list())
 
     def begin(self, event: Event, triage: Triage, retrieval: Retrieval) -> list[Entry]:
         """List, count and start fetching. Returns the files whose workers are to be looked up."""

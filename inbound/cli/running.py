@@ -31,14 +31,14 @@ def run(
     inbound run
     inbound run payslips --quiet --config /etc/inbound/production.toml
     """
-    from inbound.pipeline import Order
+    from inbound.service.rounds import in_turn
     from inbound.service.unattended import keep_house
     from inbound.wiring import Feed
 
     waits = sys.stdin is not None and sys.stdin.isatty() if wait is None else wait
     with options.site(writes=True) as site:
         chosen = [Feed(site, name, options.stop) for name in site.config.chosen_feeds(feeds)]
-        status = run_events(options, ((feed, Order.run(feed, wait=waits)) for feed in chosen))
+        status = run_events(options, in_turn(chosen, wait=waits))
         keep_house(site, [feed.name for feed in chosen])
     raise Exit(status)
 
