@@ -57,7 +57,9 @@ def main():
         for name, case in CASES.items():
             print(f"{name:<12}{case.measure.__doc__}{'' if case.by_default else ' Only if named.'}")
         return
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the servers are stopped
+    for number in (signal.SIGTERM, signal.SIGHUP):  # so that the servers are stopped
+        if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+            signal.signal(number, signal.default_int_handler)
     names = options.cases or [name for name, case in CASES.items() if case.by_default]
     for variable in [each for each in os.environ if each.startswith("INBOUND_")]:
         del os.environ[variable]  # it would win over the config, and could name a real tenant

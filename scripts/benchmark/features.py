@@ -18,7 +18,9 @@ from inbound.demo.samples import payslip_page, pdf, person_name
 from tests.pgp import Keys
 
 from . import inputs, reporting_tenant
-from .arrivals import check_same, check_store, files_in
+from .arrivals import check_same, check_store, check_tenant, files_in
+from .bench import CONCURRENCY
+from .cluster import with_feeds
 from .failure import need
 from .inputs import receipt, slip, slip_name, worker_id
 from .product import Inbound, records
@@ -117,6 +119,21 @@ def raas(bench, count):
 
 
 @contextmanager
+def feeds(bench, count):
+    def run():
+        inbound.forget()
+        timing = inbound("run")
+        check_tenant(tenant, batch.receipts)
+        return timing
+
+    batch = inputs.small(bench, 3 * count, per_folder=3)
+    with stand_in(bench, batch.count) as tenant:
+        inbound = Inbound(bench, tenant, batch.folder, source={"settle": "5s"})
+        with_feeds(inbound, batch, CONCURRENCY, None)
+        yield run
+
+
+@contextmanager
 def query(bench, count):
     def run():
         timing = inbound("query", "wql", "SELECT employeeID, fullName FROM allWorkers", "--json")
@@ -190,6 +207,7 @@ FEATURES = {
     "split": Feature(split, "run: pages of one combined PDF, to a folder", 200),
     "xlsx": Feature(xlsx, "run: rows of an XLSX roster", 10_000),
     "raas": Feature(raas, "run: rows of a RaaS lookup", 10_000),
+    "feeds": Feature(feeds, "run: feeds of 3 files, with the default `settle`", 10),
     "query": Feature(query, "query wql: rows", 10_000),
     "verify": Feature(verify, "verify: documents", 200),
     "report": Feature(report, "report: documents", 300),

@@ -5,7 +5,7 @@ from functools import partial
 from . import inputs
 from .arrivals import files_in
 from .bench import CONCURRENCY, ROUND_TRIP, TENANT_LATENCY
-from .peers import Downloader, lftp, rclone, sftp
+from .peers import Downloader, lftp, overlapped, rclone, sftp
 from .product import FAILING_LOOKUP, Inbound
 from .servers import sftp_server, stand_in
 from .table import Table, at_least, seconds
@@ -27,9 +27,10 @@ def night(bench):
         stand_in(bench, batch.count, latency=TENANT_LATENCY) as tenant,
     ):
         peer = Downloader(bench, lftp, link, batch)
-        ours, careful, usual = bench.compare(
+        ours, eager, careful, usual = bench.compare(
             {
                 "inbound": partial(Inbound(bench, tenant, batch.folder, link).deliver, batch),
+                "lftp + eager": partial(overlapped, bench, link, batch, tenant),
                 "lftp + careful": partial(peer.deliver, "careful", tenant),
                 "lftp + usual": partial(peer.deliver, "usual", tenant),
             }
@@ -38,6 +39,7 @@ def night(bench):
     table.time("inbound", ours)
     limit = batch.count * TENANT_LATENCY / CONCURRENCY
     table.cost(f"The limit: files x latency / {CONCURRENCY}", limit, ours.seconds, most=1.15)
+    table.speed("lftp and the eager script, overlapped", eager.seconds, ours.seconds)
     table.speed(f"{peer.name} + careful script", careful.seconds, ours.seconds)
     table.speed(f"{peer.name} + usual script", usual.seconds, ours.seconds, least=2.4)
     table.memory("inbound", ours)

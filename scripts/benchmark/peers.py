@@ -1,4 +1,4 @@
-"""The peers: lftp, rclone and sftp at the best of a few settings, and the two upload scripts."""
+"""The peers: lftp, rclone and sftp at the best of a few settings, and the upload scripts."""
 
 import json
 import os
@@ -16,10 +16,11 @@ from .timing import Timing, timed
 # How many transfers at once to try: many hide a slow link, and few spare the cores on a fast one.
 WIDTHS_DELAYED = (32, 64, 96)
 WIDTHS_DIRECT = (2, 4, 8, 16)
+WIDTH_OVERLAPPED = 16  # enough to keep ahead of the tenant, and more would start later
 _winners = {}
 
 
-def lftp(link, folder, into, width):
+def lftp(link, folder, into, width, *settings, **options):
     ssh = shlex.join(["ssh", "-a", "-x", "-F", str(link.ssh_config)])
     script = [
         f'set sftp:connect-program "{ssh}"',
@@ -27,10 +28,11 @@ def lftp(link, folder, into, width):
         "set sftp:size-read 131072",
         "set net:max-retries 1",
         "set xfer:log no",
+        *settings,
         f"open -u {link.sshd.user}, sftp://127.0.0.1:{link.port}",
         f'mirror --no-perms --parallel={width} "{folder}" "{into}"',
     ]
-    return timed(["lftp", "--norc", "-c", "; ".join(script)])
+    return timed(["lftp", "--norc", "-c", "; ".join(script)], **options)
 
 
 def rclone(link, folder, into, width):
@@ -71,6 +73,31 @@ def sftp(link, folder, into, width):
     return Timing(time.perf_counter() - started)
 
 
+def _upload(manner, folder, tenant, **options):
+    script = Path(__file__).with_name("upload_script.py")
+    arguments = [manner, folder, CONCURRENCY, json.dumps(tenant.workday)]
+    return timed([sys.executable, "-I", script, *arguments], **options)
+
+
+def overlapped(bench, link, batch, tenant):
+    """lftp and the eager script at the same time."""
+    tenant.reset()
+    copies = bench.empty("copies")
+    whole_files_only = "set xfer:use-temp-file yes", "set xfer:temp-file-name *.part"
+    os.sync()
+    started = time.perf_counter()
+    with ThreadPoolExecutor(1) as pool:
+        upload = pool.submit(_upload, "eager", copies, tenant, sync=False)
+        try:
+            lftp(link, batch.folder, copies, WIDTH_OVERLAPPED, *whole_files_only, sync=False)
+        finally:
+            (copies / "done").touch()
+        upload.result()
+    timing = Timing(time.perf_counter() - started)
+    check_tenant(tenant, batch.receipts)
+    return timing
+
+
 class Downloader:
     """One of the programs above, at the width that was quickest for this batch and link."""
 
@@ -99,8 +126,6 @@ class Downloader:
         """The download and then an upload script. The checks between them are not timed."""
         tenant.reset()
         download = self.download()
-        script = Path(__file__).with_name("upload_script.py")
-        arguments = [manner, self.copies, CONCURRENCY, json.dumps(tenant.workday)]
-        upload = timed([sys.executable, "-I", script, *arguments])
+        upload = _upload(manner, self.copies, tenant)
         check_tenant(tenant, self.batch.receipts)
         return Timing(download.seconds + upload.seconds)

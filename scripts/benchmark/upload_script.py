@@ -1,15 +1,17 @@
 """What one would write in place of inbound: upload a folder, with no checks and no ledger.
 
-    upload_script.py usual|careful FOLDER THREADS WORKDAY_JSON
+    upload_script.py usual|careful|eager FOLDER THREADS WORKDAY_JSON
 
 `usual` looks up each file's worker as it comes to it. `careful` looks all up first, in batches.
-Both keep one connection for each thread.
+`eager` does as `careful` while the files are still coming, until one named `done` is there.
+All keep one connection for each thread.
 """
 
 import base64
 import json
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPConnection
 from itertools import batched
@@ -62,22 +64,36 @@ def id_of(path):
     return path.name.split("_")[1]
 
 
-def usual(workday, files, pool):
+def usual(workday, folder, pool):
     def send(path):
         workday.upload(path, workday.look_up([id_of(path)])[id_of(path)])
 
-    list(pool.map(send, files))
+    list(pool.map(send, folder.rglob("*.pdf")))
 
 
-def careful(workday, files, pool):
-    wids = {}
+def careful(workday, folder, pool):
+    files, wids = list(folder.rglob("*.pdf")), {}
     for found in pool.map(workday.look_up, batched(set(map(id_of, files)), 1000, strict=False)):
         wids |= found
     list(pool.map(lambda path: workday.upload(path, wids[id_of(path)]), files))
 
 
+def eager(workday, folder, pool):
+    seen, uploads, is_done = set(), [], False
+    while not is_done:
+        time.sleep(0.05)
+        is_done = (folder / "done").exists()
+        new = set(folder.rglob("*.pdf")) - seen
+        seen |= new
+        for files in batched(new, 1000, strict=False):
+            wids = workday.look_up(set(map(id_of, files)))
+            uploads += [pool.submit(workday.upload, path, wids[id_of(path)]) for path in files]
+    for upload in uploads:
+        upload.result()
+
+
 if __name__ == "__main__":
     manner, folder, threads, settings = sys.argv[1:]
     with ThreadPoolExecutor(int(threads)) as pool:
-        send_all = {"usual": usual, "careful": careful}[manner]
-        send_all(Workday(**json.loads(settings)), list(Path(folder).rglob("*.pdf")), pool)
+        send_all = {"usual": usual, "careful": careful, "eager": eager}[manner]
+        send_all(Workday(**json.loads(settings)), Path(folder), pool)
