@@ -46,10 +46,15 @@ def test_five_thousand_pages_are_cut_with_batched_lookups_in_little_memory(split
     splitting.drop("All_12.pdf", pdf([page(21001 + n // 2) for n in range(5000)]))
 
     splitting.save()
-    run = timed(
-        [sys.executable, "-m", "inbound", "-c", splitting.path, "run"], memory=True, sync=False
+    # From a small parent, as a process inherits the peak of the one that started it.
+    parent = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
+    command = [sys.executable, "-m", "inbound", "-c", splitting.path, "run"]
+    run = timed([sys.executable, "-c", parent, *command], memory=True, sync=False)
 
+    assert int(run.out.split()[-1]) < 300 * 1024  # the largest of it and its workers
     assert 0 < run.peak_with_children < 400e6
     assert (len(tenant.documents), len(tenant.queries)) == (2500, 2)
     del tenant.documents[50:]
