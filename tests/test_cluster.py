@@ -60,7 +60,8 @@ def test_a_kill_a_freeze_and_a_database_restart_lose_and_repeat_nothing(
     office.source["after"] = "delete"
     office.config["cluster"] = {"takeover_after": "6s", "feeds_at_once": 2}
     shares = batched(range(FIRST_ID, FIRST_ID + files), files // 30, strict=True)
-    for feed, numbers in zip(add_feeds(office, 30), shares, strict=True):
+    drops = list(zip(add_feeds(office, 30), shares, strict=True))
+    for feed, numbers in drops[:24]:
         drop_for(office, feed, numbers)
 
     with hosts(office, 3) as (killed, frozen, _):
@@ -71,6 +72,8 @@ def test_a_kill_a_freeze_and_a_database_restart_lose_and_repeat_nothing(
         frozen.send_signal(signal.SIGSTOP)
         its_events = f"events WHERE finished IS NOT NULL AND sender LIKE '% {frozen.pid}'"
         wait_until(lambda: time.sleep(0.1) or count(office, its_events), 120)
+        for feed, numbers in drops[24:]:  # only now, as the takeover may come last in the queue
+            drop_for(office, feed, numbers)
         frozen.send_signal(signal.SIGCONT)
         wait_until(lambda: sending(office))
         own_postgres.crash()
