@@ -20,7 +20,7 @@ from inbound.content.inspector import Inspector
 from inbound.destinations import Destination
 from inbound.errors import FeedBusy, Stopped, UsageError
 from inbound.ledger import marks, queries
-from inbound.ledger.locks import Held
+from inbound.ledger.locks import Held, run_lock, watch_lock
 from inbound.ledger.opening import open_ledger
 from inbound.ledger.store import Store
 from inbound.lookups import Lookup, Wanted
@@ -84,7 +84,7 @@ class Site:
     def turn(self, feed: str, *, wait: bool, stop: threading.Event | None = None) -> Iterator[Held]:
         """One run of a feed at a time."""
         for tries in itertools.count(1):
-            with self.ledger.locks.hold(f"feed-{feed}", wait=False) as held:
+            with self.ledger.locks.hold(run_lock(feed), wait=False) as held:
                 if held:
                     self.require_shared_store()
                     self.store.prepare(feed)
@@ -104,17 +104,17 @@ class Site:
 
     def watching(self, feed: str) -> AbstractContextManager[Held | None]:
         """Held by a daemon, so that `status` can tell."""
-        return self.ledger.locks.hold(f"watch-{feed}", shared=True)
+        return self.ledger.locks.hold(watch_lock(feed), shared=True)
 
     def is_watched(self, feed: str) -> bool:
-        return self.ledger.locks.is_held(f"watch-{feed}")
+        return self.ledger.locks.is_held(watch_lock(feed))
 
     def is_running(self, event: int, besides: str) -> bool:
         """Whether a live process is at work on this event of another feed."""
         summary = queries.event(self.ledger, event)
         if summary.finished or summary.feed == besides:
             return False
-        with self.ledger.locks.hold(f"feed-{summary.feed}", wait=False, shared=True) as is_free:
+        with self.ledger.locks.hold(run_lock(summary.feed), wait=False, shared=True) as is_free:
             return not is_free
 
 
@@ -135,7 +135,7 @@ class Route:
             root, home = Path(os.path.normpath(settings.path)), config.state_dir.parent
             return f"folder:{root.relative_to(home) if root.is_relative_to(home) else root}"
         assert config.workday
-        tenant = f"{config.workday.url.lower()}/{config.workday.tenant}"
+        tenant = config.workday.address
         return f"{tenant} (photos)" if settings.kind == "photo" else tenant
 
     @cached_property

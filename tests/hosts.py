@@ -9,12 +9,11 @@ from tests.office import sha256, slip, wait_until
 def add_feeds(office, count, **settings):
     """In place of the usual feed, each with a drop folder of its own."""
     names = [f"client{number:02}" for number in range(count)]
-    office.config["feeds"] = {
-        name: office.feed | {"source": office.source | {"folders": f"inbox/{name}"}} | settings
-        for name in names
-    }
+    office.config["feeds"] = {}
     for name in names:
-        (office.inbox / name).mkdir()
+        (folder := office.inbox / name).mkdir()
+        source = office.source | {"folders": str(folder)}
+        office.config["feeds"][name] = office.feed | {"source": source} | settings
     return names
 
 

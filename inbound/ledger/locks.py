@@ -65,6 +65,14 @@ class FileLocks:
         return self._folder / f"{name}.lock"
 
 
+def run_lock(feed: str) -> str:
+    return f"feed-{feed}"
+
+
+def watch_lock(feed: str) -> str:
+    return f"watch-{feed}"
+
+
 def lock_number(name: str) -> int:
     return int.from_bytes(hashlib.sha256(name.encode()).digest()[:8]) >> 1
 

@@ -12,6 +12,7 @@ from inbound.disk import sync
 from inbound.errors import StateError, UsageError, state_error
 from inbound.ledger import marks
 from inbound.ledger.database import Ledger
+from inbound.ledger.locks import run_lock, watch_lock
 from inbound.ledger.opening import connect, exists
 from inbound.ledger.sqlite import FILE, SqliteLedger
 from inbound.ledger.tables import events, metadata, without_nul
@@ -48,8 +49,8 @@ def _keep_idle(ledger: Ledger, feeds: list[str], locks: ExitStack) -> None:
     with ledger.read() as db:
         names = {*feeds, *db.scalars(select(events.c.feed).distinct())}
     for name in sorted(names):
-        is_ours = locks.enter_context(ledger.locks.hold(f"feed-{name}", wait=False))
-        if not is_ours or ledger.locks.is_held(f"watch-{name}"):
+        is_ours = locks.enter_context(ledger.locks.hold(run_lock(name), wait=False))
+        if not is_ours or ledger.locks.is_held(watch_lock(name)):
             raise UsageError(
                 f"{name} is being run or watched. Stop the daemon and any cron job, and try again"
             )

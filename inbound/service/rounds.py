@@ -27,7 +27,8 @@ def in_turn(feeds: Sequence[Feed], *, wait: bool) -> Iterator[tuple[Feed, Order]
             if order.pickup.has_waited and not has_looked:
                 has_looked = True
                 rest = [each for each in feeds[done:] if each.settings.source.settle]
-                glimpses = {each.name: _glimpse(each) for each in rest if len(rest) > 1}
+                if len(rest) > 1:  # one alone would wait as long either way
+                    glimpses = {each.name: _glimpse(each) for each in rest}
 
 
 def _glimpse(feed: Feed) -> Glimpse | SourceError | None:

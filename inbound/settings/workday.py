@@ -64,6 +64,11 @@ class WorkdaySettings(Section):
         return value
 
     @property
+    def address(self) -> str:
+        """Which tenant this is, to the ledger and to other hosts."""
+        return f"{self.url.lower()}/{self.tenant}"
+
+    @property
     def uses_password(self) -> bool:
         """A whole API client wins over a password."""
         return bool(self.username and self.password) and not all(self._api_client().values())

@@ -59,7 +59,6 @@ class Tenant:
         self.sign_in = SignIn(settings, lambda path, form: self.http("POST", path, data=form))
         self.throttle = Throttle(settings.concurrency)
         self.other_hosts: AdvisoryLocks | None = None
-        self._name = f"{settings.url.lower()}/{settings.tenant}"
         self._wql_turn = threading.Lock()
         # Told each request's seconds, and the name of its trouble if it had any.
         self.on_request: Callable[[float, str | None], None] = lambda seconds, trouble: None
@@ -82,7 +81,8 @@ class Tenant:
     ) -> AbstractContextManager[None]:
         if not self.other_hosts:
             return nullcontext()
-        return self.other_hosts.one_of(f"{what} to {self._name}", places, stop, first=first)
+        name = f"{what} to {self.settings.address}"
+        return self.other_hosts.one_of(name, places, stop, first=first)
 
     @cached_property
     def _client(self) -> httpx2.Client:

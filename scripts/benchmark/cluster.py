@@ -26,12 +26,12 @@ TENANTS = (0.1, 16, 100), (2, 128, 5)
 PATIENCE = 600
 
 
-def with_feeds(inbound, batch, ceiling, database_url):
+def with_feeds(inbound, batch, ceiling=CONCURRENCY, database_url=None):
     config = tomllib.loads(inbound.config.read_text())
     feed = next(iter(config["feeds"].values()))
-    rows = "".join(f"{inputs.worker_id(number)}\n" for number in range(batch.count))
-    (inbound.home / "roster.csv").write_text(f"employeeID\n{rows}")
     if ceiling > CONCURRENCY:  # WQL queries take turns, so they would be the limit here
+        rows = "".join(f"{inputs.worker_id(number)}\n" for number in range(batch.count))
+        (inbound.home / "roster.csv").write_text(f"employeeID\n{rows}")
         feed["lookup"] = {"kind": "roster", "path": "roster.csv"}
     config["feeds"] = {
         folder.name: feed | {"source": feed["source"] | {"folders": str(folder)}}

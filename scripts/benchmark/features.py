@@ -19,7 +19,6 @@ from tests.pgp import Keys
 
 from . import inputs, reporting_tenant
 from .arrivals import check_same, check_store, check_tenant, files_in
-from .bench import CONCURRENCY
 from .cluster import with_feeds
 from .failure import need
 from .inputs import receipt, slip, slip_name, worker_id
@@ -129,7 +128,7 @@ def feeds(bench, count):
     batch = inputs.small(bench, 3 * count, per_folder=3)
     with stand_in(bench, batch.count) as tenant:
         inbound = Inbound(bench, tenant, batch.folder, source={"settle": "5s"})
-        with_feeds(inbound, batch, CONCURRENCY, None)
+        with_feeds(inbound, batch)
         yield run
 
 
